@@ -62,7 +62,7 @@ labs: setup ## Write labs/ from solutions/
 	$(RUN) -m attnbook.course.generate
 
 benchmark: setup ## Measure training and decoding speed
-	$(RUN) -m experiments.benchmark
+	$(RUN) -m experiments.benchmarks.benchmark
 
 gpu-check: setup ## Run the CUDA tests and measure throughput; offline with VENV=none
-	$(RUN) -m experiments.gpu_check
+	$(RUN) -m experiments.benchmarks.gpu_check

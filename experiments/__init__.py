@@ -1,1 +1,1 @@
-"""One script for each question. Run them from the repository: python -m experiments.NAME."""
+"""Run one from the repository, as in: python -m experiments.chapters.bottleneck pocket."""

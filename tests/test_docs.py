@@ -14,8 +14,10 @@ def results(name):
 
 
 def test_the_tables_are_current():
-    for table in runpy.run_path(str(ROOT / "experiments" / "tables.py"))["published"]():
-        assert table in BENCHMARKS, "paste in the output of `python -m experiments.tables`"
+    for table in runpy.run_path(str(ROOT / "experiments/benchmarks/tables.py"))["published"]():
+        assert table in BENCHMARKS, (
+            "paste in the output of `python -m experiments.benchmarks.tables`"
+        )
 
 
 def test_each_run_has_its_command():

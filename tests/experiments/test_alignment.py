@@ -4,8 +4,8 @@ import torch
 
 from attnbook import AttnbookError
 from attnbook.data.pairs import sentence_key
-from experiments import alignment, hansards
-from experiments.word_links import best_single, error_rate, membership, overlap
+from experiments.chapters import alignment, hansards
+from experiments.chapters.word_links import best_single, error_rate, membership, overlap
 
 
 def sources(pairs):

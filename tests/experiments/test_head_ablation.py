@@ -7,7 +7,14 @@ from torch.testing import assert_close
 
 from attnbook.data import make_batch
 from attnbook.training import Recipe, train
-from experiments.head_ablation import KINDS, cheapest_first, heads_of, layers, make_uniform, without
+from experiments.chapters.head_ablation import (
+    KINDS,
+    cheapest_first,
+    heads_of,
+    layers,
+    make_uniform,
+    without,
+)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 from attnbook import AttnbookError
 from attnbook.data import pocket
-from experiments.word_links import (
+from experiments.chapters.word_links import (
     Linked,
     best_single,
     diagonal,

@@ -1,0 +1,98 @@
+"""Print the tables of docs/benchmarks.md from the result files. A test holds the page to them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+GOAL = 42.0  # sacreBLEU on the validation set, decoded greedily by both systems
+
+Runs = dict[str, dict[str, Any]]
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def scores(run: dict[str, Any]) -> list[str]:
+    test = run["test"]
+    values = run["valid"]["sacrebleu"], test["sacrebleu"], test["chrf"], test["tokenised_bleu"]
+    return [f"{value:.1f}" for value in values]
+
+
+SCORES = ("Validation", "Test", "Test chrF", "Test tokenised BLEU")
+
+
+def timed_training(runs: Runs) -> str:
+    rows = (
+        [name.capitalize(), f"{run['steps']:,}", *scores(run), f"{run['peak_memory_mb']} MB"]
+        for name, run in runs.items()
+    )
+    return table(["Run", "Steps", *SCORES, "Peak memory"], rows)
+
+
+def benchmark(runs: Runs) -> str:
+    """Each system is given its fastest decoding."""
+    us, joey = runs["attnbook"], runs["joeynmt"]
+    last = us["checks"][-1], joey["checks"][-1]
+    speeds = [check["tokens"] / check["seconds"] for check in last]
+    times = [f"{c['seconds']:.0f} (reached {c['greedy_valid_bleu']:.1f})" for c in last]
+    reached = all(check["greedy_valid_bleu"] >= GOAL for check in last)
+    sooner = f"{last[1]['seconds'] / last[0]['seconds']:.1f}×" if reached else "not reached"
+    decoding = min(us["decoding_seconds"]), min(joey["decoding_seconds"].values())
+    rows = [
+        [
+            "Target tokens trained per second",
+            *(f"{speed:,.0f}" for speed in speeds),
+            f"{speeds[0] / speeds[1]:.1f}×",
+        ],
+        [f"Seconds of training to {GOAL:.0f} sacreBLEU", *times, sooner],
+        [
+            "Seconds to decode 1,000 sentences, beam 5",
+            *(f"{seconds:.1f}" for seconds in decoding),
+            f"{decoding[1] / decoding[0]:.1f}×",
+        ],
+    ]
+    return table(["Measure", "attnbook", "JoeyNMT", "Ratio"], rows)
+
+
+def joeynmt_peer(runs: Runs) -> str:
+    rows = ([str(run["rate"]), f"{run['greedy_valid_bleu']:.1f}"] for run in runs.values())
+    return table(["Peak rate", "sacreBLEU"], rows)
+
+
+def shipped(runs: Runs) -> str:
+    rows = (
+        [f"`{name}`", f"{run['weights']:,}", f"{run['training_seconds'] / 60:.0f}", *scores(run)]
+        for name, run in runs.items()
+    )
+    return table(["Model", "Weights", "Minutes", *SCORES], rows)
+
+
+def published_score(runs: Runs) -> str:
+    train, valid, test = runs["train"], runs["valid"], runs["test"]
+    low, high = test["interval"]
+    row = {
+        "Weights": f"{train['weights']:,}",
+        "Minutes": f"{train['command_seconds'] / 60:.0f}",
+        "Length penalty": f"{test['length_penalty']:g}",
+        "Validation tokenised BLEU": f"{max(valid['tokenised_bleu']):.1f}",
+        "Test tokenised BLEU": f"{test['tokenised_bleu']:.1f} ({low:.1f} to {high:.1f})",
+        "Test sacreBLEU": f"{test['sacrebleu']:.1f}",
+        "Test chrF": f"{test['chrf']:.1f}",
+    }
+    return table(list(row), [list(row.values())])
+
+
+def published() -> list[str]:
+    """Each table is named after its result file."""
+    folder = Path(__file__).parents[1] / "results"
+    return [
+        make(json.loads((folder / f"{make.__name__}.json").read_text("utf-8")))
+        for make in (timed_training, published_score, benchmark, joeynmt_peer, shipped)
+    ]
+
+
+if __name__ == "__main__":
+    print("\n\n".join(published()))

@@ -1,0 +1,1 @@
+"""The evidence of the chapters: one script for each question, and what those share."""
