@@ -35,8 +35,8 @@ def test_cuda_agrees_with_the_cpu(name):
 def test_a_step_never_waits_for_the_gpu(name, precision):
     vocabulary = tiny.vocabulary()
     model = VARIANTS[name](len(vocabulary)).cuda().train()
-    updater = Updater(model, Recipe(steps=1, precision=precision), len(vocabulary))
     batch = make_batch(tiny.corpus().train[:4], vocabulary)
+    updater = Updater(model, Recipe(steps=1, precision=precision), batch)
     try:
         for mode in ("default", "error"):  # the first step may set things up
             torch.cuda.set_sync_debug_mode(mode)

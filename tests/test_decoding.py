@@ -10,7 +10,8 @@ from torch import nn
 from variants import VARIANTS
 
 from attnbook import AttnbookError
-from attnbook.decoding import beam_search, fused_top_k, greedy_search
+from attnbook.decoding import beam_search, greedy_search
+from attnbook.decoding.beam import fused_top_k
 from attnbook.models import TranslationModel
 
 VOCAB = 6

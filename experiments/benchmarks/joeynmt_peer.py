@@ -1,6 +1,6 @@
 """Which learning rate suits JoeyNMT 2.3? It gets our Transformer's sizes, text and vocabulary.
 
-The runs count steps, so they need no quiet machine. `experiments.benchmarks.benchmark` times the best.
+The runs count steps, so they need no quiet machine. `make benchmark` times the best.
 """
 
 import functools

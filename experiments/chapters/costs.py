@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from attnbook.attention import MultiHeadAttention
-from attnbook.devices import keep_freed_memory
 from attnbook.models import Luong, LuongConfig, Transformer, TransformerConfig
 from attnbook.models.luong import WINDOWS
 from experiments.common.comparison import RECURRENT_SIZES
@@ -107,7 +106,6 @@ def generation(cached: bool) -> Result:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    keep_freed_memory()
     results = ResultFile("costs")
     for window in WINDOWS:
         results.run(f"decoder step, {window}", functools.partial(decoder_step, window))

@@ -18,9 +18,8 @@ from torch import Tensor
 from torch.optim.swa_utils import AveragedModel
 
 from attnbook import Translator
-from attnbook.data import Batch, Vocabulary
+from attnbook.data import Batch, Vocabulary, make_batch
 from attnbook.data.batches import EncodedPairs, Sentences
-from attnbook.devices import keep_freed_memory
 from attnbook.metrics import tokenised_bleu
 from attnbook.models import Transformer, TransformerConfig
 from attnbook.training import Recipe, validation_loss
@@ -108,15 +107,13 @@ def measure(candidate: Candidate) -> Result:
     corpus, vocabulary = multi30k(PAIRS)
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
-    keep_freed_memory()
     config = TransformerConfig(
         vocab_size=len(vocabulary), dropout=candidate.dropout, **candidate.model
     )
     model = Transformer(config)
     averaged = AveragedModel(model)
-    updater = Updater(
-        model, Recipe(steps=candidate.steps, weight_decay=candidate.weight_decay), len(vocabulary)
-    )
+    recipe = Recipe(steps=candidate.steps, weight_decay=candidate.weight_decay)
+    updater = Updater(model, recipe, sample=make_batch(corpus.train[:2], vocabulary))
 
     def epoch(number: int) -> list[Batch]:
         pairs = EncodedPairs(corpus.train, vocabulary)

@@ -15,7 +15,7 @@ from attnbook import Translator
 from attnbook.data import Corpus, Vocabulary, load_corpus
 from attnbook.metrics import corpus_bleu
 from attnbook.models import TranslationModel
-from attnbook.storage import describe
+from attnbook.models.stock import describe
 from attnbook.training import Recipe, train, validation_loss
 from experiments.common.records import Result
 

@@ -14,6 +14,7 @@ from typing import Any
 import filelock
 import torch
 
+from attnbook.commands.allocator import keep_freed_memory
 from attnbook.disk import write_atomically
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -63,6 +64,7 @@ class ResultFile:
         """The result under `key`, measured now unless the file already has it."""
         if again or key not in self.read():
             print(f"{self.path.stem}: {key}", file=sys.stderr, flush=True)
+            keep_freed_memory()  # as the commands do
             origin = {"command": command_line(), "commit": commit(), "hardware": hardware()}
             result = {**measure(), **origin}
             for folder in (self.path.parent, RUNS):

@@ -1,3 +1,3 @@
-from attnbook.cli import main
+from attnbook.cli import program
 
-raise SystemExit(main())
+program()

@@ -1,6 +1,7 @@
 """The `attnbook` command. Results go to stdout; progress, warnings and errors to stderr."""
 
 import argparse
+import importlib
 import io
 import logging
 import os
@@ -8,15 +9,21 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-import torch
-
-from attnbook.commands import corpus, evaluate, grade, lab, train, translate
+from attnbook.commands.allocator import keep_freed_memory
 from attnbook.errors import AttnbookError
 
 __all__ = ["main"]
 
-RUN_A_MODEL = {"train": train, "translate": translate, "evaluate": evaluate}
-COMMANDS = RUN_A_MODEL | {"corpus": corpus, "lab": lab, "grade": grade}
+# Each has a module in `commands`. Only the one that is asked for is imported, as that takes time.
+COMMANDS = {
+    "train": "Train a translator, and save it in a folder.",
+    "translate": "Translate each TEXT, or each line of standard input.",
+    "evaluate": "Translate a corpus's held-out sentences and score them.",
+    "corpus": "Say what is read from a corpus, and what is dropped and why.",
+    "lab": "Open JupyterLab on a working copy of the labs, which nothing overwrites.",
+    "grade": "Grade filled-in labs. This runs the students' code, and is no sandbox.",
+}
+RUN_A_MODEL = ("train", "translate", "evaluate")
 
 
 class Parser(argparse.ArgumentParser):
@@ -41,21 +48,36 @@ def with_hyphens(arguments: Sequence[str]) -> list[str]:
     return result
 
 
+def make_parser(wanted: Sequence[str]) -> Parser:
+    """It lists every command, and knows the flags of those in `wanted`."""
+    parser = Parser(prog="attnbook", description="Train, run and score the book's translators.")
+    commands = parser.add_subparsers(required=True, metavar="{" + ",".join(COMMANDS) + "}")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in wanted:
+            module = importlib.import_module(f"attnbook.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+        if name in RUN_A_MODEL:
+            command.add_argument(
+                "--device", help="cpu, cuda, cuda:N or mps (default: cuda if present)"
+            )
+    return parser
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """On a CPU, PyTorch says so with a plain RuntimeError."""
+    signs = ("out of memory", "DefaultCPUAllocator", "bad_alloc")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with `arguments`, by default the process's own, and return its status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    parser = Parser(prog="attnbook", description="Train, run and score the book's translators.")
-    commands = parser.add_subparsers(required=True, metavar="{" + ",".join(COMMANDS) + "}")
-    for name, module in COMMANDS.items():
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
-        if name in RUN_A_MODEL:
-            text = "cpu, cuda, cuda:N or mps (default: cuda if present)"
-            command.add_argument("--device", help=text)
-        command.set_defaults(run=module.run)
-    options = parser.parse_args(with_hyphens(sys.argv[1:] if arguments is None else arguments))
+    arguments = with_hyphens(sys.argv[1:] if arguments is None else arguments)
+    options = make_parser(wanted=arguments[:2]).parse_args(arguments)
 
     logger, handler = logging.getLogger("attnbook"), logging.StreamHandler()
     logger.addHandler(handler)
@@ -68,8 +90,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (AttnbookError, OSError) as error:
         logger.error("attnbook: error: %s", error)
         return 1
-    except torch.OutOfMemoryError:
-        logger.error("attnbook: error: out of memory; use smaller batches or a smaller model")
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        logger.error("attnbook: error: out of memory; use a smaller batch, beam or model")
         return 1
     except KeyboardInterrupt:
         logger.error("attnbook: interrupted")
@@ -77,3 +101,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         logger.removeHandler(handler)
     return 0
+
+
+def program() -> NoReturn:
+    """`main` in a process of its own, which it may therefore tune."""
+    keep_freed_memory()
+    raise SystemExit(main())

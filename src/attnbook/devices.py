@@ -1,15 +1,14 @@
-"""Where to compute, and in what precision."""
+"""Where to compute, and in what precision. Every setting made here is put back afterwards."""
 
-import ctypes
-import functools
-import platform
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import psutil
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from attnbook.errors import AttnbookError, require
+from attnbook.errors import AttnbookError, require, require_choice
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 
@@ -33,6 +32,9 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
 
 
 def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+    if precision == "auto":
+        precision = os.environ.get("ATTNBOOK_PRECISION") or "auto"
+        require_choice("ATTNBOOK_PRECISION", precision, PRECISIONS)
     if precision != "auto":
         return getattr(torch, precision)
     if device.type != "cuda":
@@ -41,31 +43,53 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
 
 
+def memory_of(device: torch.device) -> int:
+    """In bytes."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    return psutil.virtual_memory().total
+
+
 def device_of(model: nn.Module) -> torch.device:
     return next(model.parameters()).device
 
 
+def send(tensor: Tensor, device: torch.device | str) -> Tensor:
+    """Only a copy to CUDA may run behind the program. One to MPS can read freed memory."""
+    return tensor.to(device, non_blocking=torch.device(device).type == "cuda")
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """cuDNN plans its attention anew for each shape, and sentences come in hundreds of shapes."""
+    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(was_enabled)
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Denormal numbers are too small to matter, and many times slower to multiply on a CPU."""
+    was_flushing = torch.tensor(1e-30, dtype=torch.float32, device="cpu").mul(1e-10).item() == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
+
+
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
-    """No dropout and no gradients inside; afterwards the model is in the mode it was in."""
-    was_training = model.training
+    """No dropout and no gradients inside; afterwards each part is in the mode it was in."""
+    modes = {module: module.training for module in model.modules()}
     model.eval()
     try:
-        with torch.no_grad():
+        with torch.no_grad(), without_cudnn_attention():
             yield
     finally:
-        model.train(was_training)
-
-
-@functools.cache
-def keep_freed_memory() -> None:
-    """Ask glibc to reuse large blocks, in this process from now on.
-
-    By default it returns each one to the system, so the next batch's logits cost a page fault
-    for every 4 kB.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # from <malloc.h>
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_threshold, 256 * 2**20)
-        libc.mallopt(trim_threshold, 512 * 2**20)
+        model.train(modes[model])
+        for module, was_training in modes.items():
+            module.training = was_training

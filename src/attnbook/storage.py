@@ -2,26 +2,37 @@
 
 import hashlib
 import json
+import logging
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from attnbook.data import Vocabulary
-from attnbook.disk import make_folder, write_atomically
+from attnbook.disk import discard, make_folder, write_atomically
 from attnbook.errors import AttnbookError, require
-from attnbook.models import ARCHITECTURES, TranslationModel
+from attnbook.models import ARCHITECTURES, TranslationModel, sizes, stock
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "vocabulary.model"
 MODEL_FILES = (CONFIG, WEIGHTS, VOCABULARY)
 
+logger = logging.getLogger(__name__)
+
+
+class Tokeniser(Protocol):
+    """All that storing one takes: `type(tokeniser)(tokeniser.model)` makes it again."""
+
+    model: bytes
+
+    def __len__(self) -> int: ...
+
 
 class Saved(NamedTuple):
     model: TranslationModel
-    vocabulary: Vocabulary
+    vocabulary: Any  # a `Tokeniser`
     info: dict[str, Any]
 
 
@@ -55,14 +66,6 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def describe(model: nn.Module) -> dict[str, Any]:
-    """Enough to rebuild one of the library's models, or to name anyone else's."""
-    for name, (model_class, _) in ARCHITECTURES.items():
-        if type(model) is model_class:
-            return {"architecture": name, **vars(model.config)}
-    return {"architecture": "custom", "class": type(model).__name__}
-
-
 def distinct_weights(model: nn.Module) -> dict[str, Tensor]:
     """The model's state, with a tied tensor under its first name only."""
     first_names: dict[int, tuple[str, Tensor]] = {}
@@ -92,56 +95,115 @@ def save_model(folder: Path, saved: Saved, half_precision: bool = False) -> None
         for name, tensor in distinct_weights(saved.model).items()
     }
     files = {WEIGHTS: safetensors.torch.save(weights), VOCABULARY: saved.vocabulary.model}
-    make_folder(folder)
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    # Written last, and with the others' hashes, so a half-copied folder cannot pass for whole.
     hashes = {name: sha256(content) for name, content in files.items()}
-    write_json(
-        folder / CONFIG, {"model": describe(saved.model), "info": saved.info, "sha256": hashes}
-    )
+    config = {"model": description_of(saved.model), "info": saved.info, "sha256": hashes}
+    if kind := tokeniser_name(type(saved.vocabulary)):
+        config["tokeniser"] = kind
+    make_folder(folder)
+    # The new files wait beside the old, so that writing the config changes models in one step.
+    for name, content in files.items():
+        write_atomically(waiting(folder, name, hashes[name]), content)
+    write_json(folder / CONFIG, config)
+    for name in files:
+        waiting(folder, name, hashes[name]).replace(folder / name)
+        for abandoned in folder.glob(f"{name}.{'[0-9a-f]' * 12}.new*"):
+            discard(abandoned)
 
 
-def build_model(description: dict[str, Any], folder: Path) -> TranslationModel:
+def waiting(folder: Path, name: str, digest: object) -> Path:
+    return folder / f"{name}.{str(digest)[:12]}.new"
+
+
+def tokeniser_name(kind: type) -> str | None:
+    """None for the usual one, which a config does not name."""
+    return None if issubclass(kind, Vocabulary) else kind.__name__
+
+
+def description_of(model: TranslationModel) -> dict[str, Any]:
+    """With "changed" among its keys, the rest of it is not enough to build the model again."""
+    description, changed = stock.describe(model), stock.changed_parts(model)
+    is_stock = description["architecture"] != "custom" and not changed
+    if is_stock and stock.hooks_change_the_output(model):
+        changed = ["a hook"]
+    return {**description, "changed": changed} if changed else description
+
+
+def build_model(description: dict[str, Any], num_weights: int, folder: Path) -> TranslationModel:
     settings = dict(description)
     architecture = settings.pop("architecture", None)
+    advice = "build one in Python and call attnbook.load(folder, model=instance)"
     require(
         architecture != "custom",
-        f"{folder} holds a model of your own class {settings.get('class')}; build one in Python "
-        "and call attnbook.load(folder, model=instance)",
+        f"{folder} holds a model of your own class {settings.get('class')}; {advice}",
     )
+    if changed := settings.get("changed"):
+        raise AttnbookError(
+            f"{folder} holds a {architecture} that was changed ({in_short(changed)}); {advice}"
+        )
     try:
-        model_class, config_class = ARCHITECTURES[architecture]
-        # Opening a model should not use up the caller's random numbers.
-        with torch.random.fork_rng(devices=[]):
-            return model_class(config_class(**settings))
+        config = ARCHITECTURES[architecture][1](**settings)
+        require(
+            sizes.estimate(config) < 10 * num_weights,
+            f"{sizes.largest_size(config)} does not fit the {num_weights:,} weights of {WEIGHTS}",
+        )
+        return stock.build(architecture, **settings)
     except (KeyError, TypeError, ValueError) as error:
         raise AttnbookError(
             f"{folder / CONFIG} is damaged or from a newer attnbook: {error}"
         ) from error
 
 
-def read_folder(folder: Path) -> tuple[dict[str, Tensor], Vocabulary, dict[str, Any]]:
-    """The weights, the vocabulary and the config, each checked."""
+def in_short(changes: object) -> str:
+    first, *others = changes if isinstance(changes, list) and changes else [changes]
+    return f"{first}, and {len(others)} more" if others else str(first)
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Tensor], bytes, dict[str, Any]]:
+    """The weights, the tokeniser's bytes and the config, each checked."""
     config = read_json(folder / CONFIG, "model", "info", "sha256")
 
     def checked(name: str) -> bytes:
+        digest = config["sha256"].get(name)
+        unmoved = waiting(folder, name, digest)  # by a save that was killed
         try:
-            content = (folder / name).read_bytes()
+            content = (unmoved if unmoved.exists() else folder / name).read_bytes()
         except OSError as error:
             raise AttnbookError(f"cannot read {folder / name}: {error.strerror}") from error
         require(
-            sha256(content) == config["sha256"].get(name),
+            sha256(content) == digest,
             f"{folder / name} is damaged or only partly copied: its hash differs from {CONFIG}'s",
         )
         return content
 
-    return safetensors.torch.load(checked(WEIGHTS)), Vocabulary(checked(VOCABULARY)), config
+    return safetensors.torch.load(checked(WEIGHTS)), checked(VOCABULARY), config
 
 
-def load_model(folder: Path, model: TranslationModel | None = None) -> Saved:
+def load_model(
+    folder: Path, model: TranslationModel | None = None, tokeniser: type = Vocabulary
+) -> Saved:
     weights, vocabulary, config = read_folder(folder)
+    require(
+        config.get("tokeniser") == tokeniser_name(tokeniser),
+        f"{folder} was saved with a {config.get('tokeniser', 'Vocabulary')} as its tokeniser, "
+        f"and not a {tokeniser.__name__}",
+    )
     if model is None:
-        model = build_model(config["model"], folder)
-    load_weights(model, weights, folder / WEIGHTS)
-    return Saved(model.eval(), vocabulary, config["info"])
+        model = build_model(config["model"], sum(w.numel() for w in weights.values()), folder)
+        load_weights(model, weights, folder / WEIGHTS)
+    else:
+        load_weights(model, weights, folder / WEIGHTS)
+        warn_of_differences(config["model"], description_of(model), folder)
+    return Saved(model.eval(), tokeniser(vocabulary), config["info"])
+
+
+def warn_of_differences(saved: dict[str, Any], given: dict[str, Any], folder: Path) -> None:
+    """The weights fit. Lending a stock model's weights to an altered one is an experiment."""
+    harmless = ("dropout", "max_seq_length")
+    names = [name for name in saved if name not in harmless and saved[name] != given.get(name)]
+    if names and ("changed" in saved or "class" in saved or "class" not in given):
+        logger.warning(
+            "the model given is not the one saved in %s, which has %s: %s",
+            folder,
+            names[0],
+            in_short(saved[names[0]]),
+        )

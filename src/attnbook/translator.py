@@ -17,7 +17,7 @@ from attnbook.data import Vocabulary
 from attnbook.data.batches import Sentences, within_budget
 from attnbook.data.pairs import group_references
 from attnbook.decoding import beam_search
-from attnbook.devices import choose_device, device_of, evaluating, keep_freed_memory
+from attnbook.devices import choose_device, device_of, evaluating
 from attnbook.errors import AttnbookError, require
 from attnbook.models import TranslationModel
 
@@ -203,7 +203,6 @@ class Translator:
         self, sources: list[list[int]], beam_size: int, length_penalty: float
     ) -> list[list[int]]:
         require(beam_size >= 1, f"beam_size must be at least 1; got {beam_size}")
-        keep_freed_memory()
         encoded = Sentences(sources, self.vocabulary.pad_id)
         order = np.argsort(encoded.lengths, kind="stable")
         outputs: dict[int, list[int]] = {}

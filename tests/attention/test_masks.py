@@ -4,7 +4,14 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from attnbook.attention import causal_mask, masked_softmax, padding_mask, soft_lookup
+from attnbook import AttnbookError
+from attnbook.attention import (
+    MultiHeadAttention,
+    causal_mask,
+    masked_softmax,
+    padding_mask,
+    soft_lookup,
+)
 
 DTYPES = [torch.float32, torch.float16, torch.bfloat16]
 
@@ -60,3 +67,26 @@ def test_extreme_scores_give_no_weight_to_a_masked_key(dtype, hidden, fraction_o
     score = fraction_of_largest * torch.finfo(dtype).max
     scores = torch.tensor([score, hidden, score], dtype=dtype)
     assert masked_softmax(scores, torch.tensor([True, False, True])).tolist() == [0.5, 0, 0.5]
+
+
+@pytest.mark.parametrize("need_weights", [True, False])
+@pytest.mark.parametrize("mask_queries", [1, 5])
+@pytest.mark.parametrize(("batch", "heads"), [(2, 3), (3, 3), (3, 1), (5, 5)])
+def test_a_mask_with_no_axis_for_heads_is_refused_whatever_the_sizes(
+    batch, heads, mask_queries, need_weights
+):
+    layer, x = MultiHeadAttention(15, heads), torch.randn(batch, 5, 15)
+    mask = padding_mask(torch.arange(1, batch + 1), 5)[:, None].expand(-1, mask_queries, -1)
+    with pytest.raises(AttnbookError, match="lacks an axis"):
+        layer(x, layer.keys_values(x), mask, need_weights)
+
+
+@pytest.mark.parametrize("shape", [(7,), (5, 7), (1, 5, 7), (3, 5, 7), (2, 1, 1, 7)])
+def test_a_mask_that_can_mean_only_one_thing_is_taken(shape):
+    scores, mask = torch.randn(2, 3, 5, 7), torch.rand(shape) < 0.6
+    assert torch.equal(masked_softmax(scores, mask) > 0, mask.expand(2, 3, 5, 7))
+
+
+def test_a_padding_mask_cannot_multiply_the_queries():
+    with pytest.raises(AttnbookError, match="lacks an axis"):
+        masked_softmax(torch.randn(2, 3, 1, 7), padding_mask(torch.tensor([7, 4]), 7))

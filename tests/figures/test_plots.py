@@ -1,3 +1,6 @@
+import copy
+import json
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -5,6 +8,7 @@ import torch
 
 from attnbook.errors import AttnbookError
 from attnbook.figures import plot_attention, plot_losses
+from attnbook.training import History, Report
 
 WEIGHTS = [[0.5, 0.25, 0.25], [0.0, 0.25, 0.75]]
 SOURCE, TARGET = ["a", "b", "c"], ["x", "y"]
@@ -80,3 +84,16 @@ def test_given_axes_are_used():
     assert plot_attention(WEIGHTS, SOURCE, TARGET, ax=left) is left
     assert plot_losses({"run": [1.0]}, ax=right) is right
     assert plt.get_fignums() == [figure.number]
+
+
+def test_a_runs_losses_stand_at_the_steps_where_they_were_measured():
+    steps = [10, 20, 30, 35]
+    history = History([Report(step=n, progress=0, seconds=0, tokens=0, loss=1 / n) for n in steps])
+    curves = {"all": history.losses, "late": history.losses[2:], "own": [3.0, 2.0]}
+    assert [list(line.get_xdata()) for line in plot_losses(curves).lines] == [
+        steps,
+        [30, 35],
+        [1, 2],
+    ]
+    assert list(plot_losses(history.losses).lines[0].get_xdata()) == steps
+    assert json.loads(json.dumps(copy.deepcopy(history.losses))) == [1 / n for n in steps]

@@ -250,3 +250,16 @@ def test_a_learners_class_trains_resumes_and_reopens(tmp_path):
         attnbook.load(tmp_path)
     with pytest.raises(AttnbookError, match="does not fit"):
         attnbook.load(tmp_path, model=tiny.OwnModel(width=10))
+
+
+@pytest.mark.parametrize("bad_steps", [1, 40])
+def test_gradients_that_are_not_finite_are_never_dropped_in_silence(bad_steps, caplog):
+    model, calls = tiny.transformer(), itertools.count()
+    model.decoder_norm.bias.register_hook(lambda g: g * torch.nan if next(calls) < bad_steps else g)
+    if bad_steps == 1:
+        losses = run(model)[1].losses
+        assert losses[-1] < losses[0] - 0.5
+        assert "dropped 1 gradient" in caplog.text
+    else:
+        with pytest.raises(AttnbookError, match="no gradient was finite.*step 10"):
+            run(model)

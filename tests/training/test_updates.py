@@ -14,7 +14,7 @@ from attnbook.training import Recipe, validation_loss
 from attnbook.training.loss import fused_loss_gradient, smoothed_cross_entropy
 from attnbook.training.muon import Muon, orthogonalise
 from attnbook.training.recipe import paper_peak_rate
-from attnbook.training.updates import Updater, hidden_matrices
+from attnbook.training.updates import Updater
 
 
 def batch(rows=4):
@@ -22,7 +22,9 @@ def batch(rows=4):
 
 
 def updater_for(model, **recipe):
-    return Updater(model, Recipe(steps=1, **recipe), len(tiny.vocabulary()))
+    return Updater(
+        model, Recipe(steps=1, **recipe), sample=make_batch([("the", "le")], tiny.vocabulary())
+    )
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1, 0.6])
@@ -109,6 +111,27 @@ def test_a_float16_overflow_halves_the_scale_and_spares_the_weights():
     assert tiny.same_weights(model, before)
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("fault", [math.inf, math.nan])
+def test_one_gradient_that_is_not_finite_spares_the_weights_at_any_precision(precision, fault):
+    model = tiny.transformer()
+    before, updater = copy.deepcopy(model), updater_for(model, precision=precision, weight_decay=0)
+    updater.backward(batch())
+    model.decoder_norm.bias.grad[3] = fault
+    updater.step(40, 1.0)
+    assert tiny.same_weights(model, before)
+    assert (updater.loss_scale, updater.count_dropped(), updater.count_dropped()) == (1, 1, 0)
+
+
+def test_a_variable_forces_the_precision_that_a_recipe_leaves_open(monkeypatch):
+    monkeypatch.setenv("ATTNBOOK_PRECISION", "float16")
+    assert updater_for(tiny.transformer()).dtype == torch.float16
+    assert updater_for(tiny.transformer(), precision="float32").dtype == torch.float32
+    monkeypatch.setenv("ATTNBOOK_PRECISION", "half")
+    with pytest.raises(AttnbookError, match="ATTNBOOK_PRECISION"):
+        updater_for(tiny.transformer())
+
+
 @pytest.mark.parametrize(("capability", "dtype"), [((7, 5), "float16"), ((9, 0), "bfloat16")])
 def test_precision_follows_the_compute_capability(monkeypatch, capability, dtype):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
@@ -150,12 +173,6 @@ def test_muon_moves_as_pytorchs_does():
             optimizer.step()
     for a, b, origin in zip(ours, theirs, start, strict=True):
         assert (a - b).norm() < 0.3 * (b - origin).norm()
-
-
-def test_muon_takes_only_hidden_matrices_of_any_class():
-    model = tiny.OwnModel()
-    chosen = set(hidden_matrices(model, len(tiny.vocabulary())))
-    assert chosen == {model.rnn.weight_ih_l0, model.rnn.weight_hh_l0}
 
 
 @pytest.mark.parametrize("step", [1, 100, 4000, 4001, 100_000])

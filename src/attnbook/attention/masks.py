@@ -1,15 +1,20 @@
 """Masks, and the softmax that obeys them. In every mask, True means "may attend"."""
 
+from collections.abc import Sequence
+
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
+
+from attnbook.devices import send
+from attnbook.errors import AttnbookError
 
 
 def padding_mask(
     lengths: Int[Tensor, " batch"], size: int, device: torch.device | None = None
 ) -> Bool[Tensor, "batch size"]:
     """True at the real tokens of each row, and False at its padding."""
-    lengths = lengths.to(device or lengths.device, non_blocking=True)
+    lengths = send(lengths, device or lengths.device)
     return torch.arange(size, device=lengths.device) < lengths[:, None]
 
 
@@ -31,10 +36,25 @@ def causal_mask(
     return key_offsets(num_queries, num_keys, device) <= 0
 
 
+def require_clear_axes(mask: Tensor, scores_shape: Sequence[int]) -> None:
+    """Broadcasting lines axes up from the right, so a mask's batch could land on the heads."""
+    missing = len(scores_shape) - mask.ndim
+    if missing <= 0 or mask.ndim < 2 or len(mask) == 1:
+        return
+    fits = len(mask) == scores_shape[missing]
+    may_be_the_batch = mask.ndim > 2 and len(mask) == scores_shape[0]  # two are [queries, keys]
+    if may_be_the_batch or not fits:
+        raise AttnbookError(
+            f"a mask of shape {list(mask.shape)} lacks an axis for scores of shape "
+            f"{list(scores_shape)}; give it every axis, as in [batch, 1, 1, keys] for padding"
+        )
+
+
 def masked_softmax(
     scores: Float[Tensor, "*batch keys"], mask: Bool[Tensor, "*#batch keys"]
 ) -> Float[Tensor, "*batch keys"]:
     """A softmax over the allowed keys. A row that allows none gets zero weights."""
+    require_clear_axes(mask, scores.shape)
     # -1e9 overflows float16, and -inf turns a fully masked row into NaN.
     lowest = torch.finfo(scores.dtype).min
     weights = scores.masked_fill(~mask, lowest).softmax(dim=-1)

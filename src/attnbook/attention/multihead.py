@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
-from attnbook.attention.masks import masked_softmax
+from attnbook.attention.masks import masked_softmax, require_clear_axes
 from attnbook.errors import require
 
 
@@ -71,6 +71,7 @@ def fused_attention(
     """The context of `dot_product_attention` from one kernel, which never stores the weights."""
     # The kernel would add a mask of zeros and ones to the scores, and hide nothing.
     require(mask.dtype == torch.bool, f"a mask must be boolean; got {mask.dtype}")
+    require_clear_axes(mask, (*queries.shape[:-1], keys.shape[-2]))
     if bias is not None:
         mask = bias.to(queries.dtype).where(mask, -math.inf)
     return F.scaled_dot_product_attention(queries, keys, values, attn_mask=mask)

@@ -191,8 +191,9 @@ def recorded_settings(record: dict[str, Any]) -> Settings:
     """A run's own settings, so that it resumes as it began even if the defaults have changed."""
     model = dict(record["model"])
     arch = model.pop("architecture", None)
+    is_stock = arch in ARCHITECTURES and not model.pop("changed", None)
     require(
-        arch in ARCHITECTURES and "vocab_size" in record["notes"],
+        is_stock and "vocab_size" in record["notes"],
         "this run was started from Python; resume it there, with train(..., resume=True)",
     )
     return {"arch": arch, **model, **record["recipe"], **record["notes"]}

@@ -16,9 +16,9 @@ from attnbook.commands.tracking import wandb_logging
 from attnbook.data import Vocabulary, load_corpus
 from attnbook.data.embeddings import load_pretrained
 from attnbook.data.vocabulary import characters_of, size_for
-from attnbook.devices import choose_device
+from attnbook.devices import choose_device, memory_of
 from attnbook.errors import require
-from attnbook.models import ARCHITECTURES
+from attnbook.models import ARCHITECTURES, sizes
 from attnbook.training import train
 from attnbook.training.runs import RunFolder
 from attnbook.training.team import Team, joining_team
@@ -38,6 +38,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--wandb", metavar="PROJECT", help="also log to Weights & Biases")
     add_data_flags(parser)
     flags.add_flags(parser)
+
+
+def require_room_to_train(config: Any, device: torch.device) -> None:
+    """Now, and not when the system kills the process."""
+    needed = 12 * sizes.estimate(config)  # bytes: the weights, their gradients and one momentum
+    memory = memory_of(device)
+    require(
+        needed <= memory,
+        f"{sizes.largest_size(config)} makes a model that needs over {needed / 1e9:.0f} GB to "
+        f"train, and {device} has {memory / 1e9:.0f}",
+    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -65,9 +76,11 @@ def run(options: argparse.Namespace) -> None:
             settings["vocab_size"] = size_for(characters_of(corpus.train))
         vocabulary = folder.stored_vocabulary() if record else None
         vocabulary = vocabulary or Vocabulary.train(corpus.train, settings["vocab_size"])
+        config = dataclasses.replace(config, vocab_size=len(vocabulary))
+        require_room_to_train(config, device)
         torch.manual_seed(recipe.seed)
         model_class, _ = ARCHITECTURES[settings["arch"]]
-        model = model_class(dataclasses.replace(config, vocab_size=len(vocabulary)))
+        model = model_class(config)
         # A checkpoint has the embeddings in it, so resuming does not need the file.
         if settings["pretrained_embeddings"] and not (record and folder.has_weights()):
             load_pretrained(model.embedding.table, vocabulary, settings["pretrained_embeddings"])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from attnbook.data.vocabulary import Vocabulary
+from attnbook.devices import send
 from attnbook.errors import require
 
 Indices = NDArray[np.int64]
@@ -28,9 +29,9 @@ class Batch(NamedTuple):
     def to(self, device: torch.device | str) -> "Batch":
         """The same batch with its tokens on `device`. The lengths stay on the CPU."""
         return self._replace(
-            source=self.source.to(device, non_blocking=True),
-            target_input=self.target_input.to(device, non_blocking=True),
-            labels=self.labels.to(device, non_blocking=True),
+            source=send(self.source, device),
+            target_input=send(self.target_input, device),
+            labels=send(self.labels, device),
         )
 
 

@@ -63,6 +63,7 @@ def fetch(remote: RemoteFile) -> Path:
 def download(url: str, known_hash: str, destination: Path) -> str | None:
     """Say what went wrong, if anything. Pooch moves a file into place only once it is checked."""
     logger.info("downloading %s", url)
+    level = pooch.get_logger().level
     pooch.get_logger().setLevel(logging.WARNING)
     downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
     try:
@@ -78,4 +79,6 @@ def download(url: str, known_hash: str, destination: Path) -> str | None:
         return "wrong hash"
     except OSError as error:
         return f"cannot write to {destination.parent}: {error.strerror or error}"
+    finally:
+        pooch.get_logger().setLevel(level)
     return None

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from attnbook.errors import require
+from attnbook.figures.fonts import legible
 from attnbook.figures.tables import Numbers, as_table
 
 INCHES_PER_TOKEN = 0.3
@@ -26,31 +27,33 @@ def plot_attention(
         _, ax = plt.subplots(figsize=size, layout="constrained")
     # A fixed scale, so that one shade means one weight in every map.
     image = ax.imshow(table, cmap="Purples", vmin=0, vmax=1)
-    # Without parse_math=False, matplotlib would typeset a token such as "$x$".
-    ax.set_xticks(
-        range(columns),
-        source_tokens,
-        parse_math=False,
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
-    )
-    ax.set_yticks(range(rows), target_tokens, parse_math=False)
+    labels, style = legible(source_tokens)
+    ax.set_xticks(range(columns), labels, rotation=45, ha="right", rotation_mode="anchor", **style)
+    labels, style = legible(target_tokens)
+    ax.set_yticks(range(rows), labels, **style)
     ax.set(xlabel="Source token", ylabel="Target token")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label="Attention weight")
     return ax
 
 
-def plot_losses(curves: Mapping[str, Sequence[float]], ax: Axes | None = None) -> Axes:
-    """Draw one named line per training run, from its loss at steps 1, 2, 3 and so on."""
-    require(curves, "curves must hold at least one run, as in {'GRU': losses}")
+def plot_losses(
+    curves: Mapping[str, Sequence[float]] | Sequence[float], ax: Axes | None = None
+) -> Axes:
+    """Draw one named line per training run, or one line if given a single run's losses.
+
+    The `losses` of a `History` know their steps. Any others are at steps 1, 2, 3 and so on.
+    """
+    require(len(curves), "curves must hold at least one run, as in {'GRU': losses}")
     if ax is None:
         _, ax = plt.subplots(figsize=(5.5, 3.2), layout="constrained")
+    named = curves if isinstance(curves, Mapping) else {"training": curves}
     lines = [
-        ax.plot(range(1, len(losses) + 1), losses, linewidth=1.3)[0] for losses in curves.values()
+        ax.plot(getattr(losses, "steps", range(1, len(losses) + 1)), losses, linewidth=1.3)[0]
+        for losses in named.values()
     ]
-    for name in ax.legend(lines, list(curves), frameon=False).get_texts():
-        name.set_parse_math(False)
+    names, style = legible(list(named))
+    for name in ax.legend(lines, names, frameon=False).get_texts():
+        name.update(style)
     ax.set(xlabel="Training step", ylabel="Loss")
     ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", steps=[1, 2, 5, 10], integer=True))
     ax.spines[["top", "right"]].set_visible(False)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from attnbook.errors import require
+from attnbook.figures.fonts import legible
 from attnbook.figures.live import LiveLoss
 from attnbook.figures.plots import plot_attention
 from attnbook.translator import AttentionMap, Translator
@@ -30,9 +31,10 @@ def draw_step(attention: AttentionMap, step: int) -> Figure:
     outline = Rectangle((-0.5, step - 0.5), len(source), 1, fill=False, color="black", lw=2)
     whole.add_patch(outline)
     row.barh(range(len(source)), weights[step].tolist(), color=WEIGHT_COLOUR)
-    row.set_yticks(range(len(source)), source, parse_math=False)
+    (title, *labels), style = legible([f"Step {step + 1} writes {target[step]}", *source])
+    row.set_yticks(range(len(source)), labels, **style)
     row.set(xlim=(0, 1), ylim=(len(source) - 0.5, -0.5), xlabel="Attention weight")
-    row.set_title(f"Step {step + 1} writes {target[step]}", parse_math=False)
+    row.set_title(title, **style)
     row.spines[["top", "right"]].set_visible(False)
     return figure
 

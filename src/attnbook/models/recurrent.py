@@ -12,6 +12,7 @@ from attnbook.errors import require_choice, require_fraction, require_positive
 from attnbook.models.dropout import Dropout
 from attnbook.models.embedding import TokenEmbedding
 from attnbook.models.interface import TranslationModel
+from attnbook.models.sizes import require_buildable
 
 CELLS = ("gru", "lstm")
 
@@ -35,6 +36,7 @@ class RecurrentConfig:
         require_positive(self, "vocab_size", "embedding_size", "encoder_size", "decoder_size")
         require_choice("cell", self.cell, CELLS)
         require_fraction(self, "dropout")
+        require_buildable(self)
 
     @property
     def annotation_size(self) -> int:

@@ -18,6 +18,7 @@ from attnbook.models.blocks import DecoderBlock, EncoderBlock, FeedForward, Stre
 from attnbook.models.dropout import Dropout
 from attnbook.models.embedding import TokenEmbedding
 from attnbook.models.interface import Advanced, TranslationModel
+from attnbook.models.sizes import require_buildable
 from attnbook.positions import (
     AlibiPositions,
     LearnedPositions,
@@ -62,6 +63,7 @@ class TransformerConfig:
             f"rope turns pairs of coordinates, so d_model / num_heads ({self.head_size}) "
             "must be even",
         )
+        require_buildable(self)
 
     @property
     def head_size(self) -> int:

@@ -2,6 +2,6 @@
 
 from attnbook.training.history import History, Report
 from attnbook.training.recipe import Recipe
-from attnbook.training.trainer import train, validation_loss
+from attnbook.training.translation import train, validation_loss
 
 __all__ = ["History", "Recipe", "Report", "train", "validation_loss"]

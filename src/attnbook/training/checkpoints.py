@@ -14,7 +14,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from attnbook.disk import write_atomically
+from attnbook.disk import discard, write_atomically
 from attnbook.errors import require
 from attnbook.training.history import History, Report
 
@@ -59,7 +59,7 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     # A synced drive may take the new file only in part, so one older file stays.
     older = [file for file in checkpoint_files(folder) if file < path]
     for file in older[1:]:
-        file.unlink(missing_ok=True)
+        discard(file)
 
 
 def read_checkpoint(path: Path) -> Checkpoint | None:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from attnbook.attention import padding_mask
 from attnbook.data import Batch
+from attnbook.devices import send
 from attnbook.models import TranslationModel
 
 
@@ -46,6 +47,6 @@ class RealLogits(nn.Module):
         features, _, _ = self.model.advance(batch.target_input, memory, state)
         # The real tokens are found on the CPU, so a GPU never has to stop and count them.
         real = padding_mask(batch.target_lengths, batch.labels.shape[1]).flatten().nonzero()[:, 0]
-        real = real.to(features.device, non_blocking=True)
+        real = send(real, features.device)
         logits = self.model.project(features.flatten(0, 1).index_select(0, real))
         return logits, batch.labels.flatten().index_select(0, real)

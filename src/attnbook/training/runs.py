@@ -10,7 +10,7 @@ import filelock
 
 from attnbook import storage
 from attnbook.data import Vocabulary
-from attnbook.disk import make_folder, write_atomically
+from attnbook.disk import discard, make_folder, write_atomically
 from attnbook.errors import AttnbookError, require
 from attnbook.training.checkpoints import (
     Checkpoint,
@@ -86,11 +86,12 @@ class RunFolder:
         )
 
     def open(
-        self, settings: Settings, vocabulary: Vocabulary, resume: bool, overwrite: bool
+        self, settings: Settings, tokeniser: storage.Tokeniser, resume: bool, overwrite: bool
     ) -> Checkpoint | None:
         """Take the folder. Return the point to continue from, if there is one."""
         self.acquire()
         self.check(resume, overwrite)  # the lock is re-entrant, so this keeps it
+        self.drop_partial_files()
         record = self.read_record() if resume else None
         checkpoint = None
         if record is not None:
@@ -110,7 +111,7 @@ class RunFolder:
         if resume:
             logger.info("resuming at step %d", checkpoint.history.last.step if checkpoint else 0)
         make_folder(self.checkpoints)
-        write_atomically(self.checkpoints / storage.VOCABULARY, vocabulary.model)
+        write_atomically(self.checkpoints / storage.VOCABULARY, tokeniser.model)
         storage.write_json(self.record, {"finished": False, **settings})
         self.write_log(checkpoint.history if checkpoint else History())
         return checkpoint
@@ -155,13 +156,21 @@ class RunFolder:
         storage.write_json(self.record, {"finished": True, **settings})
         # The newest checkpoint stays, in case a synced drive takes the model only in part.
         for file in checkpoint_files(self.checkpoints)[1:]:
-            file.unlink()
+            discard(file)
 
     def drop_checkpoints(self) -> None:
         """Remove the files that a run puts there, and nothing else."""
-        for pattern in ("step-*.safetensors*", "step-*.damaged", storage.VOCABULARY):
+        for pattern in ("step-*.safetensors", "step-*.damaged", storage.VOCABULARY):
             for file in self.checkpoints.glob(pattern):
-                file.unlink()
+                discard(file)
+
+    def drop_partial_files(self) -> None:
+        """A process that is killed as it writes leaves one. The lock shows that none is at work."""
+        names = (*storage.MODEL_FILES, self.record.name, self.log.name, "loss.png")
+        inside = (f"checkpoints/{name}" for name in ("step-", storage.VOCABULARY))
+        for name in (*names, *inside):
+            for file in self.path.glob(f"{name}*.partial"):
+                discard(file)
 
 
 def log_line(report: Report) -> str:

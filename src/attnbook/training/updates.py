@@ -9,30 +9,16 @@ from attnbook.data import Batch
 from attnbook.devices import choose_dtype, device_of
 from attnbook.models import TranslationModel
 from attnbook.training.loss import RealLogits, fused_loss_gradient
+from attnbook.training.matrices import hidden_matrices
 from attnbook.training.muon import Muon
 from attnbook.training.recipe import Recipe
 
 
-def hidden_matrices(model: nn.Module, vocab_size: int) -> list[nn.Parameter]:
-    """The weights that map one hidden vector to another: not tables, logits or thin layers."""
-    tables = {module.weight for module in model.modules() if isinstance(module, nn.Embedding)}
-    layers = (nn.Linear, nn.RNNBase, nn.RNNCellBase, nn.MultiheadAttention)
-    candidates = {
-        weight
-        for module in model.modules()
-        if isinstance(module, layers)
-        for weight in module.parameters(recurse=False)
-        if weight.ndim == 2 and min(weight.shape) >= 8 and len(weight) != vocab_size
-    }
-    return [weight for weight in model.parameters() if weight in candidates - tables]
-
-
 def make_optimizers(
-    model: nn.Module, recipe: Recipe, vocab_size: int
+    model: nn.Module, recipe: Recipe, for_muon: set[Tensor]
 ) -> list[torch.optim.Optimizer]:
-    matrices = hidden_matrices(model, vocab_size) if recipe.optimizer == "muon" else []
-    taken = set(matrices)
-    rest = [weight for weight in model.parameters() if weight not in taken]
+    matrices = [weight for weight in model.parameters() if weight in for_muon]
+    rest = [weight for weight in model.parameters() if weight not in for_muon]
     adam = torch.optim.AdamW(
         [
             {"params": [w for w in rest if w.ndim > 1], "weight_decay": recipe.weight_decay},
@@ -46,15 +32,25 @@ def make_optimizers(
     return [adam, Muon(matrices, recipe.muon_rate, recipe.weight_decay)] if matrices else [adam]
 
 
+def zero_where(condition: Tensor, tensors: list[Tensor]) -> None:
+    """In three launches, however many tensors there are. Multiplying by zero would keep a NaN."""
+    joined = torch.cat([tensor.flatten() for tensor in tensors]).masked_fill_(condition, 0.0)
+    parts = joined.split([tensor.numel() for tensor in tensors])
+    torch._foreach_copy_(tensors, [p.view_as(t) for p, t in zip(parts, tensors, strict=True)])
+
+
 class Updater:
     """The optimisers, the precision and the loss scale of one run."""
 
-    def __init__(self, model: TranslationModel, recipe: Recipe, vocab_size: int) -> None:
+    def __init__(self, model: TranslationModel, recipe: Recipe, sample: Batch) -> None:
+        """`sample` is any batch, with which to find the output layer."""
         self.model, self.recipe = model, recipe
         self.device = device_of(model)
         self.dtype = choose_dtype(self.device, recipe.precision)
         self.logits: nn.Module = RealLogits(model)
-        self.optimizers = make_optimizers(model, recipe, vocab_size)
+        self.for_muon = hidden_matrices(model, sample) if recipe.optimizer == "muon" else set()
+        self.optimizers = make_optimizers(model, recipe, self.for_muon)
+        self.dropped = torch.zeros((), device=self.device)  # gradients that were not finite
         self.weights = dict(model.named_parameters())
         # Small gradients vanish in float16 unless the loss is scaled up first.
         self.loss_scale = torch.tensor(
@@ -87,21 +83,29 @@ class Updater:
         norm = torch.stack(torch._foreach_norm(gradients)).norm() * to_mean
         shrink = (self.recipe.clip_norm / (norm + 1e-6)).clamp(max=1.0)
         torch._foreach_mul_(gradients, to_mean * shrink)
-        if self.dtype == torch.float16:
-            self.survive_overflow(gradients, overflowed=~norm.isfinite())
+        self.survive_overflow(gradients, overflowed=~norm.isfinite())
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = optimizer.defaults["lr"] * rate_factor
             optimizer.step()
 
     def survive_overflow(self, gradients: list[Tensor], overflowed: Tensor) -> None:
-        """Zero overflowed gradients and halve the scale; otherwise double it in 2,000 steps.
+        """Zero overflowed gradients. In float16, halve the scale, or else double it in 2,000 steps.
 
-        Skipping the step, as GradScaler does, would mean asking the GPU whether to.
+        Skipping the step, as GradScaler does, would mean asking the GPU whether to. Any precision
+        can overflow: under bfloat16, cuDNN's recurrent layers still run in float16.
         """
-        for gradient in gradients:
-            gradient.masked_fill_(overflowed, 0.0)
-        self.loss_scale *= torch.where(overflowed, 0.5, 2 ** (1 / 2000))
+        if overflowed.device.type != "cpu" or overflowed:  # a CPU can be asked at no cost
+            zero_where(overflowed, gradients)
+        self.dropped += overflowed
+        if self.dtype == torch.float16:
+            self.loss_scale *= torch.where(overflowed, 0.5, 2 ** (1 / 2000))
+
+    def count_dropped(self) -> int:
+        """The gradients zeroed since the last count. This waits for the GPU."""
+        count = int(self.dropped)
+        self.dropped.zero_()
+        return count
 
     def state(self) -> dict[str, Tensor]:
         state = {"loss_scale": self.loss_scale}
@@ -112,7 +116,15 @@ class Updater:
         return state
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        self.loss_scale.copy_(state["loss_scale"])
+        """Each weight goes back to the optimiser that had it, whichever would be chosen today."""
+        if self.dtype == torch.float16:  # a run may move between a T4 and a newer GPU
+            self.loss_scale.copy_(state["loss_scale"])
+        for name, weight in self.weights.items():
+            if f"{name}:mean" in state:
+                self.for_muon.add(weight)
+            elif f"{name}:exp_avg" in state:
+                self.for_muon.discard(weight)
+        self.optimizers = make_optimizers(self.model, self.recipe, self.for_muon)
         owners = {
             weight: optimizer
             for optimizer in self.optimizers

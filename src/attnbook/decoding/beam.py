@@ -1,4 +1,4 @@
-"""Greedy and beam search, for any `TranslationModel`."""
+"""Beam search, for any `TranslationModel`."""
 
 import math
 
@@ -7,68 +7,13 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from attnbook.data import Vocabulary
+from attnbook.decoding.steps import next_log_probs, output_limits
 from attnbook.devices import evaluating
 from attnbook.errors import require
 from attnbook.models import TranslationModel
-from attnbook.models.interface import Nest, select_rows
+from attnbook.models.interface import select_rows
 
-__all__ = ["beam_search", "greedy_search"]
-
-
-def output_limits(
-    model: TranslationModel, lengths: Int[Tensor, " batch"], max_length: int | None
-) -> Int[Tensor, " batch"]:
-    """The most tokens for each translation. It never depends on the rest of the batch."""
-    if max_length is not None:
-        require(max_length > 0, f"max_length must be positive; got {max_length}")
-        return torch.full_like(lengths, max_length)
-    return (2 * lengths + 10).clamp(max=model.max_length or 2**31)
-
-
-def next_log_probs(
-    model: TranslationModel,
-    tokens: Int[Tensor, " rows"],
-    memory: Nest,
-    state: Nest,
-    vocabulary: Vocabulary,
-) -> tuple[Float[Tensor, "rows vocab"], Nest]:
-    features, state, _ = model.advance(tokens[:, None], memory, state)
-    log_probs = model.project(features[:, 0]).float().log_softmax(dim=-1)
-    # One NaN logit spreads to its whole row, so one column tells.
-    require(not log_probs[:, 0].isnan().any(), "the model's output is NaN; did training diverge?")
-    for never_a_label in {vocabulary.pad_id, vocabulary.bos_id} - {vocabulary.eos_id}:
-        log_probs[:, never_a_label] = -math.inf
-    return log_probs, state
-
-
-def greedy_search(
-    model: TranslationModel,
-    source: Int[Tensor, "batch source"],
-    lengths: Int[Tensor, " batch"],
-    vocabulary: Vocabulary,
-    *,
-    max_length: int | None = None,
-) -> list[list[int]]:
-    """Take the likeliest token each time, and return each sentence's ids.
-
-    A result ends with the end token, or at `max_length` tokens. By default that is twice the
-    source's length plus 10, or the model's own limit if that is less.
-    """
-    limits = output_limits(model, lengths, max_length).to(source.device)
-    with evaluating(model):
-        memory, state = model.encode(source, lengths)
-        tokens = source.new_full((len(source),), vocabulary.bos_id)
-        finished = torch.zeros_like(tokens, dtype=torch.bool)
-        counts = torch.zeros_like(tokens)
-        chosen: list[Tensor] = []
-        while not finished.all():
-            log_probs, state = next_log_probs(model, tokens, memory, state, vocabulary)
-            tokens = log_probs.argmax(dim=-1)
-            chosen.append(tokens)
-            counts += ~finished
-            finished |= (tokens == vocabulary.eos_id) | (counts >= limits)
-    rows = torch.stack(chosen, dim=1).tolist() if chosen else []
-    return [row[:count] for row, count in zip(rows, counts.tolist(), strict=True)]
+MAX_EXTENSIONS = 40_000_000  # of one sentence at one step: the beam times the vocabulary
 
 
 def fused_top_k(
@@ -126,6 +71,7 @@ def beam_search(
         memory, state = model.encode(source, lengths)
         while len(sentences):
             log_probs, state = next_log_probs(model, prefixes[:, -1], memory, state, vocabulary)
+            require_narrow(beam_size, vocab_size=log_probs.shape[1])
             scores, parents, tokens = best_extensions(scores, log_probs, beam_size)
             prefixes = torch.cat([prefixes[parents], tokens[:, :, None]], dim=-1)
             length = prefixes.shape[-1] - 1
@@ -147,6 +93,14 @@ def beam_search(
             if not owners[parents].equal(owners):
                 memory, owners = select_rows(memory, parents), owners[parents]
     return results
+
+
+def require_narrow(beam_size: int, vocab_size: int) -> None:
+    widest = MAX_EXTENSIONS // vocab_size
+    require(
+        beam_size <= widest,
+        f"beam_size {beam_size:,} is over the limit of {widest:,} for {vocab_size:,} pieces",
+    )
 
 
 def best_extensions(

@@ -1,0 +1,65 @@
+"""What a library call sets for its own sake, it puts back."""
+
+import ctypes
+
+import pytest
+import tiny
+import torch
+
+from attnbook import Translator
+from attnbook.attention import padding_mask
+from attnbook.data import make_batch
+from attnbook.training import Recipe, train
+
+
+def settings():
+    flushes = (torch.tensor(1e-30) * 1e-10).item() == 0
+    return {"cudnn": torch.backends.cuda.cudnn_sdp_enabled(), "flushes": flushes}
+
+
+def train_and_translate(model):
+    train(model, tiny.corpus(), tiny.vocabulary(), Recipe(steps=1, batch_size=2), device="cpu")
+    Translator(model, tiny.vocabulary()).translate(["the cat"], beam_size=2)
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_cudnn_attention_is_off_inside_and_as_it_was_outside(enabled):
+    model, inside = tiny.transformer(), []
+    model.decoder[0].register_forward_hook(lambda *_: inside.append(settings()["cudnn"]))
+    torch.backends.cuda.enable_cudnn_sdp(enabled)
+    torch.set_flush_denormal(not enabled)
+    try:
+        before = settings()
+        train_and_translate(model)
+        assert settings() == before
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(True)
+        torch.set_flush_denormal(False)
+    assert inside and not any(inside)
+    assert torch.backends.cuda.flash_sdp_enabled() and torch.backends.cuda.math_sdp_enabled()
+
+
+def test_the_allocator_is_left_alone(monkeypatch):
+    asked = []
+    look_up = ctypes.CDLL.__getattr__
+    monkeypatch.setattr(ctypes.CDLL, "__getattr__", lambda c, n: asked.append(n) or look_up(c, n))
+    train_and_translate(tiny.transformer())
+    assert "mallopt" not in asked
+
+
+def test_a_part_that_was_frozen_in_evaluation_mode_stays_so():
+    model = tiny.transformer().train()
+    model.encoder.eval()
+    Translator(model, tiny.vocabulary()).translate(["the cat"], beam_size=1)
+    assert model.decoder.training and not model.encoder.training
+
+
+@pytest.mark.parametrize(("device", "behind"), [("cuda", True), ("mps", False), ("cpu", False)])
+def test_only_a_copy_to_cuda_runs_behind_the_program(monkeypatch, device, behind):
+    batch, copies = make_batch(tiny.corpus().train[:2], tiny.vocabulary()), []
+    monkeypatch.setattr(
+        torch.Tensor, "to", lambda x, _, non_blocking: copies.append(non_blocking) or x
+    )
+    batch.to(device)
+    padding_mask(batch.source_lengths, 5, torch.device(device))
+    assert copies == [behind] * 4
