@@ -12,5 +12,5 @@ class Dropout(nn.Dropout):
             return super().forward(input)
         bits = torch.empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
         uniform = bits.view(torch.int16)[: input.numel()].view(input.shape)
-        keep = uniform >= int(self.p * 2**16) - 2**15
+        keep = uniform.ge_(int(self.p * 2**16) - 2**15)
         return input * keep.to(input.dtype).div_(1 - self.p)
