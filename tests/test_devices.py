@@ -5,6 +5,8 @@ import ctypes
 import pytest
 import tiny
 import torch
+from torch._subclasses import FakeTensorMode
+from variants import VARIANTS
 
 from attnbook import Translator
 from attnbook.attention import padding_mask
@@ -63,3 +65,22 @@ def test_only_a_copy_to_cuda_runs_behind_the_program(monkeypatch, device, behind
     batch.to(device)
     padding_mask(batch.source_lengths, 5, torch.device(device))
     assert copies == [behind] * 4
+
+
+@pytest.mark.parametrize("name", ["luong-general-local-p-gru", "transformer-rope-pre"])
+def test_no_tensor_of_a_forward_pass_is_left_on_the_cpu(name):
+    """Fake tensors refuse to mix devices. Fake CUDA ones cannot be indexed without CUDA."""
+    model = VARIANTS[name](len(tiny.vocabulary()))
+    batch = make_batch(tiny.corpus().train[:2], tiny.vocabulary())
+    expected = model(*batch[:3])
+    with FakeTensorMode(allow_non_fake_inputs=True), torch.no_grad():
+        state = {
+            n: torch.empty_like(t, device="meta")
+            for n, t in [*model.named_parameters(), *model.named_buffers()]
+        }
+        source, target = (
+            torch.empty_like(t, device="meta") for t in (batch.source, batch.target_input)
+        )
+        logits = torch.func.functional_call(model, state, (source, batch.source_lengths, target))
+    assert logits.is_meta and logits.shape == expected.shape
+    assert torch.equal(model(*batch[:3]), expected)

@@ -10,7 +10,7 @@ from variants import VARIANTS
 
 import attnbook
 from attnbook import AttnbookError, Translator
-from attnbook.commands import train as train_command
+from attnbook.commands import new_model
 from attnbook.models import ARCHITECTURES, TransformerConfig, sizes
 from attnbook.training import Recipe, loop, train
 
@@ -87,10 +87,10 @@ def test_the_estimate_is_near_the_count(name):
 
 
 def test_a_model_that_the_machine_cannot_train_is_refused(monkeypatch):
-    monkeypatch.setattr(train_command, "memory_of", lambda device: 8e9)
-    train_command.require_room_to_train(TransformerConfig(vocab_size=4000, d_model=2048), "cpu")
+    monkeypatch.setattr(new_model, "memory_of", lambda device: 8e9)
+    new_model.require_room_to_train(TransformerConfig(vocab_size=4000, d_model=2048), "cpu")
     with pytest.raises(AttnbookError, match="d_model 6,000 .* 13 GB .* has 8"):
-        train_command.require_room_to_train(TransformerConfig(vocab_size=4000, d_model=6000), "cpu")
+        new_model.require_room_to_train(TransformerConfig(vocab_size=4000, d_model=6000), "cpu")
 
 
 def test_it_is_the_batch_that_is_limited_and_not_the_budget(monkeypatch):

@@ -32,6 +32,7 @@ LAYERS = [
     "decoding",
     "metrics",
     "translator",
+    "fine_tuning",
     "figures",
     "course",
     "commands",

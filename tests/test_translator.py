@@ -70,7 +70,7 @@ def test_an_unknown_character_costs_nothing_but_itself(echo, unknown):
 def test_a_long_input_is_translated_whole_in_parts(echo, max_length, caplog, monkeypatch):
     monkeypatch.setattr(translator, "MAX_SOURCE_TOKENS", 40)
     echo.model.max_length, text = max_length, " ".join(SENTENCES)
-    assert echo.translate(["a", text, "b"]) == ["a", text, "b"]
+    assert echo.translate(["a", text, "b"], split=False) == ["a", text, "b"]
     assert max(width for _, width in echo.model.shapes) <= (max_length or 40)
     assert "translated in parts" in caplog.text
 
@@ -170,13 +170,30 @@ def test_a_map_holds_the_weights_met_while_decoding(echo, vocabulary, name):
 def test_an_input_longer_than_any_in_training_goes_a_sentence_at_a_time(echo, caplog):
     text = "the cat sleeps. " * 10
     echo.info = {"training": {"recipe": {"max_seq_length": 20}}}
-    assert echo.translate(["", text]) == ["", text.strip()]
+    assert echo.translate(["", text], split=False) == ["", text.strip()]
     assert echo.model.shapes == [(10, len(echo.vocabulary.encode("the cat sleeps.")))]
     assert "input 2 has" in caplog.text and "over the model's 20" in caplog.text
 
 
-def test_chinese_is_split_after_a_full_stop():
-    assert translator.part_length(["▁我", "在家", "。", "猫", "睡", "。"], room=5) == 3
+def test_a_long_sentence_is_cut_at_a_late_comma_or_else_between_words():
+    assert translator.part_length(["▁a", "▁b", "▁c", ",", "▁d", "▁e", "▁f"], room=6) == 4
+    assert translator.part_length(["▁a", ",", "▁b", "▁c", "▁d", "▁e", "e"], room=6) == 5
+
+
+def test_sentences_go_one_by_one_unless_told_not_to_or_scored(echo, caplog):
+    text = "the cat sleeps. the dog sings. a cat sings."
+    assert echo.translate([text]) == echo.translate([text], split=False) == [text]
+    assert echo.evaluate([(text, text)]).translations == [text]
+    assert [rows for rows, _ in echo.model.shapes] == [3, 1, 1]
+    assert not caplog.text
+
+
+def test_only_a_model_that_asks_for_it_has_its_input_tidied(echo):
+    lines = ["THE CAT SLEEPS.", "The cat sleeps.", "l’arbre"]
+    assert echo.translate(lines)[0] != "the cat sleeps."
+    echo.info["tidy_input"] = True
+    assert echo.translate(lines) == ["the cat sleeps.", "The cat sleeps.", "l'arbre"]
+    assert echo.attention(lines[0])[1:] == echo.attention("the cat sleeps.")[1:]
 
 
 def test_a_translation_cut_by_the_position_table_says_so(echo, vocabulary, caplog):

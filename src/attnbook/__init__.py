@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 from attnbook.errors import AttnbookError
 
 if TYPE_CHECKING:
+    from attnbook.fine_tuning import fine_tune
     from attnbook.translator import Translator, load
 
-__all__ = ["AttnbookError", "Translator", "load"]
+__all__ = ["AttnbookError", "Translator", "fine_tune", "load"]
 
 
 def __getattr__(name: str) -> Any:
     """PyTorch takes seconds to import, so it waits for the first use of a name that needs it."""
     if name in __all__:
-        return getattr(importlib.import_module("attnbook.translator"), name)
+        home = "fine_tuning" if name == "fine_tune" else "translator"
+        return getattr(importlib.import_module(f"attnbook.{home}"), name)
     if name.isidentifier() and name[0] != "_" and importlib.util.find_spec(f"attnbook.{name}"):
         return importlib.import_module(f"attnbook.{name}")  # as in `attnbook.metrics.score`
     raise AttributeError(f"module 'attnbook' has no attribute {name!r}")

@@ -16,6 +16,7 @@ from attnbook import metrics, storage
 from attnbook.data import Vocabulary
 from attnbook.data.batches import Sentences, within_budget
 from attnbook.data.pairs import group_references
+from attnbook.data.sentences import split_sentences, tidy
 from attnbook.decoding import beam_search
 from attnbook.devices import choose_device, device_of, evaluating
 from attnbook.errors import AttnbookError, require
@@ -49,17 +50,12 @@ class Evaluation:
 
 
 def part_length(pieces: list[str], room: int) -> int:
-    """How many pieces go in the next part: a sentence if it fits, or else whole words."""
-    for end in range(1, min(len(pieces), room + 1)):
-        last, following = pieces[end - 1], pieces[end]
-        # Chinese and Japanese put no space after a sentence.
-        if last.endswith(("。", "！", "？")) or (
-            last.endswith((".", "!", "?", "؟", "।")) and following.startswith("▁")
-        ):
-            return end
+    """How many pieces go in the next part: up to a late comma, or else whole words."""
     if len(pieces) <= room:
         return len(pieces)
-    return max((i for i in range(1, room + 1) if pieces[i].startswith("▁")), default=room)
+    gaps = [i for i in range(1, room + 1) if pieces[i].startswith("▁")]
+    pauses = [i for i in gaps if 2 * i > room and pieces[i - 1].endswith((",", ";", ":"))]
+    return max(pauses or gaps, default=room)
 
 
 class Translator:
@@ -81,37 +77,38 @@ class Translator:
         self.model, self.vocabulary = model, vocabulary
         self.source_language, self.target_language = source_language, target_language
         self.info = info or {}
+        self._opened_as: str | None = None  # the name or folder, for a fine-tuned model to record
 
     def __repr__(self) -> str:
         languages = f"{self.source_language}→{self.target_language}"
         return f"<Translator {languages}: {type(self.model).__name__}>"
 
     def translate(
-        self, sentences: Iterable[str], beam_size: int = 5, length_penalty: float = 1.0
+        self,
+        sentences: Iterable[str],
+        beam_size: int = 5,
+        length_penalty: float = 1.0,
+        *,
+        split: bool = True,
     ) -> list[str]:
-        """One translation for each sentence. A beam of 1 is greedy; a blank line stays blank.
+        """One translation for each input. A beam of 1 is greedy; a blank line stays blank.
 
-        A larger `length_penalty` favours longer output. An input that is too long for the model is
-        translated in parts, with a warning.
+        A larger `length_penalty` favours longer output. The sentences of an input are translated
+        one by one, unless `split` is False. Whatever is then too long for the model is translated
+        in parts, with a warning.
         """
         require(not isinstance(sentences, str), "give a list of sentences, such as [text]")
-        parts = [self._split(sentence, number) for number, sentence in enumerate(sentences, 1)]
-        self._note_unknown_characters(parts)
-        outputs = iter(self._search([p for ps in parts for p in ps], beam_size, length_penalty))
-        return [
-            " ".join(self._text(next(outputs), number) for _ in ps)
-            for number, ps in enumerate(parts, 1)
-        ]
+        return self._translate(list(enumerate(sentences, 1)), beam_size, length_penalty, split)
 
     def evaluate(
         self, pairs: Iterable[tuple[str, str]], beam_size: int = 5, length_penalty: float = 1.0
     ) -> Evaluation:
-        """Translate each distinct source once, and score it against all of its references.
+        """Translate each distinct source once, whole, and score it against all its references.
 
         The result has the `scores`, and the lists `sources`, `translations` and `references`.
         """
         sources, references = group_references(pairs)
-        translations = self.translate(sources, beam_size, length_penalty)
+        translations = self.translate(sources, beam_size, length_penalty, split=False)
         scores = metrics.score(translations, references, self.target_language)
         return Evaluation(
             scores=scores, sources=sources, translations=translations, references=references
@@ -125,7 +122,7 @@ class Translator:
         The result is a named tuple of `weights`, `source_tokens` and `target_tokens`, end tokens
         included. The weights are `[target, source]`, after any axes for layers and heads.
         """
-        source = self.vocabulary.encode(sentence)
+        source = self.vocabulary.encode(self._prepare(sentence))
         if translation is None:
             (target,) = self._search([source], beam_size, length_penalty=1.0)
         else:
@@ -158,6 +155,28 @@ class Translator:
         saved = storage.Saved(self.model, self.vocabulary, {**self.info, **languages})
         storage.save_model(path, saved, half)
 
+    def _translate(
+        self, lines: list[tuple[int, str]], beam_size: int, length_penalty: float, split: bool
+    ) -> list[str]:
+        """Each line comes with the number by which a warning names it."""
+        parts: dict[int, list[list[int]]] = {}
+        for number, line in lines:
+            require(
+                isinstance(line, str), f"a sentence must be a string; got a {type(line).__name__}"
+            )
+            sentences = split_sentences(line, self.source_language) if split else [line]
+            parts[number] = [ids for sentence in sentences for ids in self._parts(sentence, number)]
+        self._note_unknown_characters(parts)
+        sources = [ids for own in parts.values() for ids in own]
+        outputs = iter(self._search(sources, beam_size, length_penalty))
+        return [
+            " ".join(self._text(next(outputs), number) for _ in own)
+            for number, own in parts.items()
+        ]
+
+    def _prepare(self, sentence: str) -> str:
+        return tidy(sentence) if self.info.get("tidy_input") else sentence
+
     def _longest_source(self) -> int:
         """Given more than it was trained on, a model leaves most of it out."""
         try:
@@ -166,10 +185,10 @@ class Translator:
             trained_on = MAX_SOURCE_TOKENS
         return min(MAX_SOURCE_TOKENS, trained_on, self.model.max_length or MAX_SOURCE_TOKENS)
 
-    def _note_unknown_characters(self, inputs: list[list[list[int]]]) -> None:
+    def _note_unknown_characters(self, inputs: dict[int, list[list[int]]]) -> None:
         """At the level that the commands show and a notebook does not."""
         unk_id = self.vocabulary.unk_id
-        numbers = [n for n, parts in enumerate(inputs, 1) if any(unk_id in ids for ids in parts)]
+        numbers = [n for n, parts in inputs.items() if any(unk_id in ids for ids in parts)]
         if numbers:
             logger.info(
                 "%d input(s) have characters that the model does not know; the first is input %d",
@@ -184,19 +203,22 @@ class Translator:
         # Whatever pieces a vocabulary has, a translation is one line.
         return " ".join(self.vocabulary.decode(ids).splitlines())
 
-    def _split(self, sentence: str, number: int) -> list[list[int]]:
+    def _parts(self, sentence: str, number: int) -> list[list[int]]:
         """A sentence's ids in parts that the model can take: usually one, and none if blank."""
-        *ids, eos_id = self.vocabulary.encode(sentence)
+        *ids, eos_id = self.vocabulary.encode(self._prepare(sentence))
         room = max(1, self._longest_source() - 1)
         if len(ids) <= room:
             return [[*ids, eos_id]] if ids else []
         message = "input %d has %d tokens, over the model's %d, and is translated in parts"
         logger.warning(message, number, len(ids) + 1, room + 1)
-        parts, start = [], 0
-        while start < len(ids):
-            end = start + part_length(self.vocabulary.pieces(ids[start : start + room + 1]), room)
-            parts.append([*ids[start:end], eos_id])
-            start = end
+        parts = []
+        for text in split_sentences(sentence, self.source_language):
+            ids, start = self.vocabulary.encode(self._prepare(text))[:-1], 0
+            while start < len(ids):
+                pieces = self.vocabulary.pieces(ids[start : start + room + 1])
+                end = start + part_length(pieces, room)
+                parts.append([*ids[start:end], eos_id])
+                start = end
         return parts
 
     def _search(
@@ -246,4 +268,6 @@ def load(
     languages = {
         key: info.pop(key) for key in ("source_language", "target_language") if key in info
     }
-    return Translator(model.to(choose_device(device)), vocabulary, info=info, **languages)
+    translator = Translator(model.to(choose_device(device)), vocabulary, info=info, **languages)
+    translator._opened_as = str(name_or_dir if shipped else folder.resolve())
+    return translator

@@ -11,8 +11,7 @@ import tiny
 
 import attnbook
 from attnbook.cli import main
-from attnbook.commands import settings
-from attnbook.commands import train as train_command
+from attnbook.commands import new_model, settings
 from attnbook.models import ARCHITECTURES
 from attnbook.training import Recipe
 
@@ -23,7 +22,7 @@ SMALL = "--data pocket --d-model 16 --num-heads 2 --d-ff 16 --num-layers 1 --bat
 def train(tmp_path, monkeypatch):
     """`attnbook train FLAGS --out tmp_path`, on the tiny corpus to save time."""
     corpus = dataclasses.replace(tiny.corpus(), name="pocket")
-    monkeypatch.setattr(train_command, "load_corpus", lambda *args, **options: corpus)
+    monkeypatch.setattr(new_model, "load_corpus", lambda *args, **options: corpus)
     return lambda flags: main(["train", *flags.split(), "--out", str(tmp_path)])
 
 
@@ -63,7 +62,7 @@ def test_flags_reach_the_model(train, tmp_path, capsys, flags, expected):
 def test_the_vocabulary_never_sees_held_out_text(train, tmp_path, monkeypatch):
     held_out = [("Ωmega.", "Жук.")] * 50
     corpus = dataclasses.replace(tiny.corpus(), valid=held_out, test=held_out)
-    monkeypatch.setattr(train_command, "load_corpus", lambda *args, **options: corpus)
+    monkeypatch.setattr(new_model, "load_corpus", lambda *args, **options: corpus)
     assert train(f"{SMALL} --steps 1") == 0
     vocabulary = attnbook.load(tmp_path).vocabulary
     assert all(vocabulary.unk_id in vocabulary.encode(text) for text in held_out[0])

@@ -41,7 +41,10 @@ def test_scores_depend_on_the_offset_alone():
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_fused_rotation_equals_the_plain_one(layout, dtype):
     x, angles = LAYOUTS[layout]().to(dtype).requires_grad_(), 9 * torch.randn(5, 3)
-    fused, plain = fused_rotate_pairs(x, angles), rotate_pairs(x, angles)
+    fused, plain = (
+        fused_rotate_pairs(x, torch.complex(angles.cos(), angles.sin())),
+        rotate_pairs(x, angles),
+    )
     assert fused.dtype == dtype
     assert_close(fused, plain)
     upstream = torch.randn_like(plain)

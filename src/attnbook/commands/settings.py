@@ -199,6 +199,16 @@ def recorded_settings(record: dict[str, Any]) -> Settings:
     return {"arch": arch, **model, **record["recipe"], **record["notes"]}
 
 
+def recipe_flags(given: Settings) -> Settings:
+    """For fine-tuning, where the model and its vocabulary are settled."""
+    recipe = fields_of(Recipe, given)
+    if others := given.keys() - recipe.keys():
+        raise AttnbookError(
+            f"{flag(min(others))} does not apply with --from, whose model has its own"
+        )
+    return recipe
+
+
 def recorded_data(record: dict[str, Any]) -> Settings:
     """The flags that read a run's corpus again."""
     if record.get("files"):

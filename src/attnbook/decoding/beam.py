@@ -3,34 +3,19 @@
 import math
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from torch import Tensor
 
 from attnbook.data import Vocabulary
+from attnbook.decoding.extensions import best_extensions
+from attnbook.decoding.rows import Rows
+from attnbook.decoding.shared_rows import SharedRows, can_share
 from attnbook.decoding.steps import next_log_probs, output_limits
 from attnbook.devices import evaluating
 from attnbook.errors import require
-from attnbook.models import TranslationModel
-from attnbook.models.interface import select_rows
+from attnbook.models import Transformer, TranslationModel
 
 MAX_EXTENSIONS = 40_000_000  # of one sentence at one step: the beam times the vocabulary
-
-
-def fused_top_k(
-    values: Float[Tensor, "rows columns"], k: int
-) -> tuple[Float[Tensor, "rows k"], Int[Tensor, "rows k"]]:
-    """`values.topk(k)`, faster on a CPU: the k largest lie in the k blocks of largest maximum."""
-    rows, columns = values.shape
-    block = 32  # columns
-    if columns < 4 * k * block:
-        return values.topk(k)
-    whole = columns // block * block
-    best_blocks = values[:, :whole].unflatten(1, (-1, block)).amax(dim=-1).topk(k).indices
-    inside = best_blocks[:, :, None] * block + torch.arange(block, device=values.device)
-    remainder = torch.arange(whole, columns, device=values.device).expand(rows, -1)
-    candidates = torch.cat([inside.flatten(1), remainder], dim=1)
-    best, places = values.gather(1, candidates).topk(k)
-    return best, candidates.gather(1, places)
 
 
 def beam_search(
@@ -65,12 +50,11 @@ def beam_search(
     scores = torch.zeros(len(source), 1, device=device)
     # The model sees one row for each slot that is not empty.
     prefixes = source.new_full((len(source), 1), vocabulary.bos_id)
-    owners = sentences
 
     with evaluating(model):
-        memory, state = model.encode(source, lengths)
+        rows = rows_of(model, source, lengths, beam_size)
         while len(sentences):
-            log_probs, state = next_log_probs(model, prefixes[:, -1], memory, state, vocabulary)
+            log_probs = next_log_probs(model, rows.advance(prefixes[:, -1]), vocabulary)
             require_narrow(beam_size, vocab_size=log_probs.shape[1])
             scores, parents, tokens = best_extensions(scores, log_probs, beam_size)
             prefixes = torch.cat([prefixes[parents], tokens[:, :, None]], dim=-1)
@@ -87,12 +71,20 @@ def beam_search(
             is_open = hopeful.any(dim=1)
             sentences, limits, best = sentences[is_open], limits[is_open], best[is_open]
             scores = scores.masked_fill(~hopeful, -math.inf)[is_open]
-            prefixes, parents = prefixes[hopeful], parents[hopeful]
-            state = select_rows(state, parents)
-            # A sentence's rows all hold the same memory, so reordering them changes nothing.
-            if not owners[parents].equal(owners):
-                memory, owners = select_rows(memory, parents), owners[parents]
+            prefixes = prefixes[hopeful]
+            rows.branch(parents[hopeful], slots=hopeful.nonzero()[:, 1])
     return results
+
+
+def rows_of(
+    model: TranslationModel,
+    source: Int[Tensor, "batch source"],
+    lengths: Int[Tensor, " batch"],
+    beam_size: int,
+) -> Rows:
+    if isinstance(model, Transformer) and can_share(model, beam_size):
+        return SharedRows(model, source, lengths, beam_size)
+    return Rows(model, source, lengths)
 
 
 def require_narrow(beam_size: int, vocab_size: int) -> None:
@@ -101,19 +93,6 @@ def require_narrow(beam_size: int, vocab_size: int) -> None:
         beam_size <= widest,
         f"beam_size {beam_size:,} is over the limit of {widest:,} for {vocab_size:,} pieces",
     )
-
-
-def best_extensions(
-    scores: Float[Tensor, "sentences slots"], log_probs: Float[Tensor, "rows vocab"], k: int
-) -> tuple[Float[Tensor, "sentences k"], Int[Tensor, "sentences k"], Int[Tensor, "sentences k"]]:
-    """For each sentence's k best extensions: the score, the row extended and the token added."""
-    per_row = min(k, log_probs.shape[1])
-    gains, tokens = fused_top_k(log_probs, per_row)
-    # An empty slot borrows a neighbour's row, which does no harm: its totals stay -inf.
-    rows = scores.isfinite().flatten().cumsum(0).view_as(scores) - 1
-    totals = (scores[:, :, None] + gains[rows]).flatten(1)
-    scores, choices = totals.topk(min(k, totals.shape[1]))
-    return scores, rows.gather(1, choices // per_row), tokens[rows].flatten(1).gather(1, choices)
 
 
 def record(

@@ -31,8 +31,8 @@ def greedy_search(
         counts = torch.zeros_like(tokens)
         chosen: list[Tensor] = []
         while not finished.all():
-            log_probs, state = next_log_probs(model, tokens, memory, state, vocabulary)
-            tokens = log_probs.argmax(dim=-1)
+            features, state, _ = model.advance(tokens[:, None], memory, state)
+            tokens = next_log_probs(model, features[:, 0], vocabulary).argmax(dim=-1)
             chosen.append(tokens)
             counts += ~finished
             finished |= (tokens == vocabulary.eos_id) | (counts >= limits)

@@ -9,7 +9,6 @@ from torch import Tensor
 from attnbook.data import Vocabulary
 from attnbook.errors import require
 from attnbook.models import TranslationModel
-from attnbook.models.interface import Nest
 
 
 def output_limits(
@@ -23,16 +22,11 @@ def output_limits(
 
 
 def next_log_probs(
-    model: TranslationModel,
-    tokens: Int[Tensor, " rows"],
-    memory: Nest,
-    state: Nest,
-    vocabulary: Vocabulary,
-) -> tuple[Float[Tensor, "rows vocab"], Nest]:
-    features, state, _ = model.advance(tokens[:, None], memory, state)
-    log_probs = model.project(features[:, 0]).float().log_softmax(dim=-1)
+    model: TranslationModel, features: Float[Tensor, "rows features"], vocabulary: Vocabulary
+) -> Float[Tensor, "rows vocab"]:
+    log_probs = model.project(features).float().log_softmax(dim=-1)
     # One NaN logit spreads to its whole row, so one column tells.
     require(not log_probs[:, 0].isnan().any(), "the model's output is NaN; did training diverge?")
     for never_a_label in {vocabulary.pad_id, vocabulary.bos_id} - {vocabulary.eos_id}:
         log_probs[:, never_a_label] = -math.inf
-    return log_probs, state
+    return log_probs

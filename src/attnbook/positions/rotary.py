@@ -1,7 +1,9 @@
 """Rotary positions (RoPE; Su et al. 2021), with each pair in neighbouring coordinates."""
 
+import functools
+
 import torch
-from jaxtyping import Float
+from jaxtyping import Complex, Float
 from torch import Tensor
 
 from attnbook.attention import AttentionPositions
@@ -19,15 +21,24 @@ def rotate_pairs(
     return turned.flatten(-2).to(x.dtype)
 
 
+@functools.lru_cache(maxsize=256)
+def turns(
+    start: int, length: int, width: int, base: float, device: torch.device
+) -> Complex[Tensor, "length pairs"]:
+    """exp(i · angle). It is kept, because every layer asks for the same."""
+    with torch.inference_mode(False):  # or training could not use what decoding made
+        angles = position_angles(start, length, width, base, device)
+        return torch.complex(angles.cos(), angles.sin())
+
+
 def fused_rotate_pairs(
-    x: Float[Tensor, "*batch length head"], angles: Float[Tensor, "length pairs"]
+    x: Float[Tensor, "*batch length head"], turns: Complex[Tensor, "length pairs"]
 ) -> Float[Tensor, "*batch length head"]:
-    """`rotate_pairs` as one complex multiplication, by exp(i · angle)."""
+    """`rotate_pairs` as one complex multiplication."""
+    precise = x if x.dtype == torch.float64 else x.float()
     if x.stride(-1) != 1 or any(n % 2 for n in (x.storage_offset(), *x.stride()[:-1])):
-        return rotate_pairs(x, angles)  # its memory cannot be read as complex numbers
-    precise = x.to(torch.promote_types(x.dtype, torch.float32))
-    pairs = torch.view_as_complex(precise.unflatten(-1, (-1, 2)))
-    turned = pairs * torch.complex(angles.cos(), angles.sin())
+        precise = precise.clone(memory_format=torch.contiguous_format)  # to be read as complex
+    turned = torch.view_as_complex(precise.unflatten(-1, (-1, 2))) * turns
     return torch.view_as_real(turned).flatten(-2).to(x.dtype)
 
 
@@ -43,4 +54,5 @@ class RotaryPositions(AttentionPositions):
     ) -> Float[Tensor, "batch heads length head"]:
         length, width = x.shape[-2:]
         require(width % 2 == 0, f"rope turns pairs, so the head size must be even; got {width}")
-        return fused_rotate_pairs(x, position_angles(start, length, width, self.base, x.device))
+        look_up = turns if type(x) is Tensor else turns.__wrapped__  # keep no tracer's stand-ins
+        return fused_rotate_pairs(x, look_up(start, length, width, self.base, x.device))

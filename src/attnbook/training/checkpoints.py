@@ -31,7 +31,7 @@ def digest(tensors: dict[str, Tensor]) -> Tensor:
     hasher = hashlib.sha256()
     for name in sorted(tensors):
         hasher.update(name.encode())
-        hasher.update(tensors[name].flatten().view(torch.uint8).numpy().data)
+        hasher.update(tensors[name].cpu().flatten().view(torch.uint8).numpy().data)
     return as_tensor(hasher.digest())
 
 

@@ -43,10 +43,9 @@ def train(
     goes, and the saved model at the end. `notes` are JSON values to keep with the run. Each
     callback gets every `Report`. Setting the variable `TQDM_DISABLE=1` hides the progress bar.
     """
-    limit = min(recipe.max_seq_length, model.max_length or recipe.max_seq_length)
     return fit(
         model,
-        encode_corpus(corpus, vocabulary, limit),
+        encode_corpus(corpus, vocabulary, model, recipe),
         recipe,
         device=device,
         out=out,
@@ -66,7 +65,10 @@ def validation_loss(
     return mean_loss(model, EncodedPairs(pairs, vocabulary))
 
 
-def encode_corpus(corpus: Corpus, vocabulary: Vocabulary, limit: int) -> TrainingData:
+def encode_corpus(
+    corpus: Corpus, vocabulary: Vocabulary, model: TranslationModel, recipe: Recipe
+) -> TrainingData:
+    limit = min(recipe.max_seq_length, model.max_length or recipe.max_seq_length)
     train_pairs = EncodedPairs(corpus.train, vocabulary, limit)
     valid_pairs = EncodedPairs(corpus.valid, vocabulary, limit)
     require(len(train_pairs.usable), f"no training pair has at most {limit} tokens a side")

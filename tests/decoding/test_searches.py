@@ -1,5 +1,6 @@
 """The searches against oracles that use nothing but teacher forcing."""
 
+import functools
 import math
 from types import SimpleNamespace
 
@@ -10,8 +11,12 @@ from torch import nn
 from variants import VARIANTS
 
 from attnbook import AttnbookError
-from attnbook.decoding import beam_search, greedy_search
-from attnbook.decoding.beam import fused_top_k
+from attnbook.attention import MultiHeadAttention, multihead
+from attnbook.decoding import beam, beam_search, greedy_search
+from attnbook.decoding.extensions import best_extensions
+from attnbook.decoding.plain import plain_beam_search
+from attnbook.decoding.rows import Rows
+from attnbook.decoding.shared_rows import SharedRows
 from attnbook.models import TranslationModel
 
 VOCAB = 6
@@ -225,13 +230,85 @@ def test_impossible_options_are_named(option, value):
 
 @pytest.mark.parametrize("k", [1, 2, 5])
 @pytest.mark.parametrize("columns", [5, 640, 671, 4001])
-def test_fused_top_k_equals_topk(columns, k):
+def test_the_search_by_blocks_equals_topk(columns, k):
     values = torch.randn(6, columns)
-    values[0] = torch.arange(columns)  # the best are in the columns left over
-    values[1] = -torch.arange(columns)  # the best share a block
+    values[0] = torch.arange(columns) / columns  # the best are in the columns left over
+    values[1] = -torch.arange(columns) / columns  # the best share a block
     values[2] = values[2].round()  # ties
     values[3, 2:] = -math.inf
-    best, places = fused_top_k(values, k)
-    assert torch.equal(best, values.topk(k).values)
-    assert torch.equal(best, values.gather(1, places))
-    assert all(len(set(row)) == k for row in places.tolist())
+    scores = torch.tensor([[0, -math.inf], [-math.inf, -1], [-2, -1], [-1, -1.5]])
+    by_row = scores[scores.isfinite()][:, None] + values
+    best, rows, tokens = best_extensions(scores, values, k)
+    for sentence, own_rows in enumerate([[0], [1], [2, 3], [4, 5]]):
+        assert torch.equal(best[sentence], by_row[own_rows].flatten().topk(k).values)
+        assert torch.equal(best[sentence], by_row[rows[sentence], tokens[sentence]])
+        assert len({*zip(rows[sentence].tolist(), tokens[sentence].tolist(), strict=True)}) == k
+
+
+@pytest.mark.parametrize("name", ["hashing", "bahdanau-gru", "transformer-rope-pre"])
+@pytest.mark.parametrize(("beam_size", "penalty"), [(1, 1), (3, 0), (3, 3), (5, 1)])
+def test_the_plain_search_finds_the_same(name, beam_size, penalty):
+    model = MODELS[name](VOCAB)
+    options = {"beam_size": beam_size, "length_penalty": penalty, "max_length": 7}
+    for row, output in enumerate(beam_search(model, SOURCE, LENGTHS, IDS, **options)):
+
+        def following(prefix, row=row):
+            inputs = (
+                SOURCE[[row], : LENGTHS[row]],
+                LENGTHS[[row]],
+                torch.tensor([[IDS.bos_id, *prefix]]),
+            )
+            all_tokens = model(*inputs)[0, -1].log_softmax(0).tolist()
+            return {token: all_tokens[token] for token in (1, 3, 4, 5)}
+
+        assert list(plain_beam_search(following, IDS.eos_id, **options)) == output
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("name", [name for name in VARIANTS if name.startswith("transformer")])
+def test_beams_that_share_their_keys_get_the_features_of_beams_that_do_not(name):
+    """Long enough for the tree to grow twice, with empty slots, and with sentences that end."""
+    model = VARIANTS[name](VOCAB).eval()
+    shared, apart = beam.rows_of(model, SOURCE, LENGTHS, 4), Rows(model, SOURCE, LENGTHS)
+    assert isinstance(shared, SharedRows) == all(s not in name for s in ("shaw", "t5", "alibi"))
+    for step in range(20):
+        tokens = torch.randint(VOCAB, apart.owners.shape)
+        torch.testing.assert_close(shared.advance(tokens), apart.advance(tokens))
+        parents, slots = [], []
+        for sentence in [0, 1, 2] if step < 9 else [0, 2] if step < 14 else [2]:
+            own, count = (apart.owners == sentence).nonzero()[:, 0], 1 + (step + sentence) % 4
+            parents.append(own[torch.randint(len(own), (count,))])
+            slots.append(torch.randperm(4)[:count].sort().values)
+        for rows in (shared, apart):
+            rows.branch(torch.cat(parents), torch.cat(slots))
+
+
+@pytest.mark.parametrize("change", ["subclass", "instance", "class", "kernel", "hook"])
+def test_no_change_of_a_learners_is_passed_over(change, monkeypatch):
+    model, calls = VARIANTS["transformer-rope-pre"](VOCAB), []
+    layer, forward, kernel = (
+        model.decoder[1].cross_attention,
+        MultiHeadAttention.forward,
+        multihead.fused_attention,
+    )
+
+    def noted(self, *arguments):
+        calls.append(self is layer)
+        return forward(self, *arguments)
+
+    if change == "subclass":
+        layer.__class__ = type("Mine", (MultiHeadAttention,), {"forward": noted})
+    elif change == "instance":
+        layer.forward = functools.partial(noted, layer)
+    elif change == "class":
+        monkeypatch.setattr(MultiHeadAttention, "forward", noted)
+    elif change == "kernel":
+        monkeypatch.setattr(
+            multihead,
+            "fused_attention",
+            lambda q, *a: calls.append(q.shape[2] == 1) or kernel(q, *a),
+        )
+    else:
+        layer.register_forward_hook(lambda *_: calls.append(True))
+    beam_search(model, SOURCE, LENGTHS, IDS, max_length=2)
+    assert any(calls)
