@@ -64,5 +64,5 @@ labs: setup ## Write labs/ from solutions/
 benchmark: setup ## Measure training and decoding speed
 	$(RUN) -m experiments.benchmarks.benchmark
 
-gpu-check: setup ## Run the CUDA tests and measure throughput; offline with VENV=none
-	$(RUN) -m experiments.benchmarks.gpu_check
+gpu-check: setup ## Test and time the GPU path; ARGS=--help lists its parts
+	$(RUN) -m experiments.benchmarks.gpu_check $(ARGS)

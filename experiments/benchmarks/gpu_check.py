@@ -1,132 +1,170 @@
-"""Does the GPU path work, and how fast is it? Needs neither Jupyter nor a network.
+"""Does the GPU path work, and how fast is it? It needs no Jupyter, and ends with one table.
 
-Runs the CUDA tests, the code of the solutions and a throughput measurement. If Multi30k is
-already on this machine, it also trains on it for a minute. `--device cpu` rehearses all of
-this with no GPU, and writes its file under runs/.
+Each part takes under 8 minutes, and all of them under 25. What has passed is not run again, and
+the `base` preset goes on from where it stopped. `--device cpu` rehearses with no GPU.
 """
 
 import argparse
+import functools
+import json
 import os
+import re
+import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
-from attnbook import Translator
-from attnbook.commands import settings as flags
-from attnbook.course.notebooks import code_cells
-from attnbook.data import Corpus, Vocabulary, load_corpus
-from attnbook.data.download import local_copy
-from attnbook.data.sources import MULTI30K_SHA256, multi30k_file
-from attnbook.models import ARCHITECTURES, TranslationModel
-from attnbook.training import History, train
+from attnbook import AttnbookError
+from attnbook.data import load_corpus
+from attnbook.devices import choose_dtype
 from experiments.common.records import RESULTS, ROOT, RUNS, Result, ResultFile
 
-SOLUTIONS = ("*-bahdanau.ipynb", "*-transformer.ipynb")
-THROUGHPUT = {
-    "bahdanau": {"arch": "bahdanau", "batch_tokens": 8000},
-    "transformer": {"arch": "transformer", "batch_tokens": 8000},
-    "base": flags.PRESETS["base"],
-}
-ONE_MINUTE = {"d_model": 256, "d_ff": 1024, "num_layers": 3, "dropout": 0.2, "batch_tokens": 6000}
+SECONDS = {"tests": 210, "labs-bfloat16": 330, "labs-float16": 330, "base": 450, "minute": 150}
+MEASURE = ["-m", "experiments.benchmarks.gpu_runs"]
+LEAST_SECONDS = 20  # with less of its part's time left, a check is not started
 
 
-def python(arguments: list[str], device: str, folder: Path, seconds: int) -> Result:
-    """Run Python in a process of its own, so that one failure does not hide the other checks."""
-    search_path = [str(ROOT / "src"), os.environ.get("PYTHONPATH", "")]
+class Check(NamedTuple):
+    name: str
+    part: str
+    arguments: list[str]  # of Python
+    precision: str
+    needs_multi30k: bool = True
+
+
+def labs(precision: str) -> list[Check]:
+    solutions = sorted((ROOT / "solutions").glob("*.ipynb"))
+    return [
+        Check(
+            f"lab {path.stem}",
+            f"labs-{precision}",
+            ["scripts/run_solution.py", str(path)],
+            precision,
+        )
+        for path in solutions
+        if "lab.setting" in path.read_text("utf-8")
+    ]
+
+
+def all_checks(precision: str) -> list[Check]:
+    return [
+        Check(
+            "CUDA tests", "tests", ["-m", "pytest", "-q", "tests/test_cuda.py"], precision, False
+        ),
+        Check("throughput", "tests", [*MEASURE, "throughput"], precision, False),
+        *(labs("bfloat16") if precision != "float16" else []),
+        *labs("float16"),
+        Check("base: which start", "base", [*MEASURE, "starts"], precision),
+        Check("base: whole", "base", [*MEASURE, "base"], precision),
+        Check("Multi30k in a minute", "minute", [*MEASURE, "one_minute"], precision),
+    ]
+
+
+@functools.cache
+def has_multi30k() -> bool:
+    try:
+        load_corpus("multi30k")
+    except AttnbookError as error:
+        print(f"gpu-check: {error}", file=sys.stderr)
+        return False
+    return True
+
+
+def attempt(check: Check, device: str, folder: Path, deadline: float) -> Result:
+    """In a process of its own, so that one failure does not hide the other checks."""
+    if check.needs_multi30k and not has_multi30k():
+        return {"outcome": "not run", "summary": "Multi30k is not on this machine"}
+    started = time.time()
+    if deadline - started < LEAST_SECONDS:
+        return {"outcome": "not run", "summary": "the part's time was up; run it again"}
     variables = {
         "ATTNBOOK_TEST_DEVICE": device,
-        "MPLBACKEND": "agg",
-        "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
+        "ATTNBOOK_PRECISION": check.precision,
+        "ATTNBOOK_REAL_DATA": "short",
+        "ATTNBOOK_LAB_SETTING": "gpu",
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT / "src"), os.getenv("PYTHONPATH")])),
         "PYTHONUTF8": "1",
         "TQDM_DISABLE": "1",
     }
-    started = time.perf_counter()
+    if device == "cpu":  # it only emulates half precision, far too slowly for a GPU's batches
+        variables |= {"CUDA_VISIBLE_DEVICES": "-1", "ATTNBOOK_SHORT_STEPS": "1"}
+        variables["ATTNBOOK_PRECISION"] = "float32"
+    sitting = [device, str(folder / check.precision), str(deadline)]
     try:
-        command, environment = [sys.executable, *arguments], {**os.environ, **variables}
-        status = subprocess.run(command, cwd=folder, env=environment, timeout=seconds).returncode
+        done = subprocess.run(
+            [
+                sys.executable,
+                *check.arguments,
+                *(sitting if check.arguments[:2] == MEASURE else []),
+            ],
+            cwd=ROOT,
+            env=os.environ | variables,
+            timeout=deadline - started,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        )
     except subprocess.TimeoutExpired:
-        status = None
-    return {"passed": status == 0, "seconds": round(time.perf_counter() - started, 1)}
+        return {"outcome": "unfinished", "summary": "the part's time ran out; run it again"}
+    return {**outcome_of(done), "seconds": round(time.time() - started, 1)}
 
 
-def run_solution(notebook: Path, device: str) -> Result:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "solution.py").write_text("\n\n".join(code_cells(notebook)), encoding="utf-8")
-        return python(["solution.py"], device, Path(folder), seconds=120)
+def outcome_of(done: subprocess.CompletedProcess[str]) -> Result:
+    if done.returncode:
+        print(done.stdout, file=sys.stderr)
+        return {"outcome": "FAILED", "summary": "its error is above"}
+    last_line = done.stdout.strip().rpartition("\n")[2]
+    if last_line.startswith('{"'):
+        return {"outcome": "passed", **json.loads(last_line)}
+    if counts := re.match(r"(\d+ (passed|skipped).*) in [\d.]+s", last_line):
+        return {"outcome": counts[2], "summary": counts[1]}
+    return {"outcome": "passed", "summary": ""}
 
 
-def trained(
-    settings: flags.Settings, corpus: Corpus, vocabulary: Vocabulary, device: str
-) -> tuple[TranslationModel, History]:
-    settings = flags.combine(flags.DEFAULTS, settings, {"vocab_size": len(vocabulary)})
-    config = flags.model_config(settings)
-    torch.manual_seed(0)
-    model = ARCHITECTURES[settings["arch"]][0](config)
-    recipe = flags.make_recipe(settings, config)
-    return model, train(model, corpus, vocabulary, recipe, device=device)
-
-
-def throughput(device: str, steps: int) -> Result:
-    """Target tokens per second on pocket, after the first report, when all is warmed up."""
-    corpus = Corpus(name="pocket", train=load_corpus("pocket").train)
-    vocabulary = Vocabulary.train(corpus.train)
-    speeds = {}
-    for name, settings in THROUGHPUT.items():
-        small = {"batch_size": 2} if device == "cpu" else {}
-        settings = flags.combine(settings, {"steps": steps, **small})
-        _, history = trained(settings, corpus, vocabulary, device)
-        first, last = history.reports[0], history.last
-        speeds[name] = round((last.tokens - first.tokens) / (last.seconds - first.seconds))
-    return speeds
-
-
-def one_minute(device: str, minutes: float) -> Result | None:
-    needed = [name for name in MULTI30K_SHA256 if ".de." not in name]
-    if not all(local_copy(multi30k_file(name)) for name in needed):
-        print("Multi30k is not on this machine, so the one-minute run is left out.")
-        return None
-    corpus = load_corpus("multi30k")
-    vocabulary = Vocabulary.train(corpus.train)
-    settings = {**ONE_MINUTE, "minutes": minutes}
-    model, history = trained(settings, corpus, vocabulary, device)
-    # Validation, because this check is run again and again while a recipe is tuned.
-    pairs = corpus.valid[:20] if device == "cpu" else corpus.valid
-    scores = Translator(model, vocabulary).evaluate(pairs).scores
-    return {
-        "settings": settings,
-        "steps": history.last.step,
-        "valid_tokenised_bleu": round(scores.tokenised_bleu, 2),
-    }
-
-
-def measure(device: str) -> Result:
-    rehearsal = device == "cpu"
-    notebooks = [path for pattern in SOLUTIONS for path in (ROOT / "solutions").glob(pattern)]
-    checks = {"tests": python(["-m", "pytest", "-q", "tests/test_cuda.py"], device, ROOT, 120)}
-    checks.update({path.name: run_solution(path, device) for path in notebooks})
-    return {
-        "checks": checks,
-        "tokens_per_second": throughput(device, steps=12 if rehearsal else 110),
-        "multi30k": one_minute(device, minutes=0.02 if rehearsal else 1),
-    }
-
-
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", choices=tuple(SECONDS), help="default: all, in this order")
+    parser.add_argument("--float16", action="store_true", help="take a T4's path on any GPU")
+    parser.add_argument("--again", action="store_true", help="also run what has passed")
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
-    device = parser.parse_args().device
-    if device == "cuda" and not torch.cuda.is_available():
+    options = parser.parse_args(arguments)
+    device, on_gpu = options.device, options.device == "cuda"
+    if on_gpu and not torch.cuda.is_available():
         raise SystemExit("gpu-check: PyTorch finds no CUDA device, so nothing was checked")
-    results = ResultFile("gpu_check", RESULTS if device == "cuda" else RUNS)
-    name = torch.cuda.get_device_name() if device == "cuda" else "rehearsal on the CPU"
-    checks = results.run(name, lambda: measure(device), again=True)["checks"]
-    print(f"wrote {results.path.relative_to(ROOT)}")
-    if failed := [name for name, check in checks.items() if not check["passed"]]:
-        raise SystemExit(f"gpu-check: failed: {', '.join(failed)}")
+    dtype = choose_dtype(torch.device(device)) if on_gpu else torch.bfloat16
+    precision = "float16" if options.float16 else str(dtype).removeprefix("torch.")
+    machine = torch.cuda.get_device_name() if on_gpu else "Rehearsal on the CPU, in float32"
+    results = ResultFile("gpu_check", RESULTS if on_gpu else RUNS)
+    checks = {f"{machine}, {c.precision}, {c.name}": c for c in all_checks(precision)}
+    folder = RUNS / "gpu-check" / machine
+    if options.again and options.part in (None, "base"):
+        shutil.rmtree(folder / precision, ignore_errors=True)
+
+    for part in [options.part] if options.part else SECONDS:
+        deadline = time.time() + SECONDS[part]
+        for key, check in checks.items():
+            has_passed = results.read().get(key, {}).get("outcome") == "passed"
+            if check.part == part and (options.again or not has_passed):
+                results.run(key, functools.partial(attempt, check, device, folder, deadline), True)
+
+    found = [results.read().get(key, {"outcome": "not run"}) for key in checks]
+    rows = [
+        [c.part, c.name, c.precision, r["outcome"], str(r.get("seconds", "")), r.get("summary", "")]
+        for c, r in zip(checks.values(), found, strict=True)
+    ]
+    print(f"\n{machine}\n")
+    print(plain_table([["Part", "Check", "Precision", "Outcome", "Seconds", "Result"], *rows]))
+    print(f"\nThe figures are in {results.path}")
+    if any(result["outcome"] == "FAILED" for result in found):
+        raise SystemExit("gpu-check: something failed")
+
+
+def plain_table(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 if __name__ == "__main__":
