@@ -59,7 +59,7 @@ lab: setup ## Open JupyterLab on your own copy of the labs, in my-labs/
 	$(RUN) -m attnbook lab
 
 labs: setup ## Write labs/ from solutions/
-	$(RUN) -m attnbook.course.generate
+	$(RUN) scripts/generate_labs.py
 
 benchmark: setup ## Measure training and decoding speed
 	$(RUN) -m experiments.benchmarks.benchmark

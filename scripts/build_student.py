@@ -6,11 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import lab_files
 import yaml
 from build_book import ROOT, build_site, prepare, remove
 from handouts import NOT_SOURCE, build_wheel, fresh_notebooks
 
-from attnbook.course import notebooks
 from attnbook.errors import AttnbookError, require
 
 BUNDLE = "attention-derived"
@@ -62,21 +62,21 @@ def copy_sources(root: Path, copy: Path) -> None:
             shutil.copy(path, copy)
     for name, notebook in fresh_notebooks(root).items():
         if name.startswith("labs/"):
-            notebooks.write(copy / name, notebook)
+            lab_files.write(copy / name, notebook)
     for page in [*copy.glob("*.md"), *copy.glob("chapters/*.md")]:
         if page.name != "README.md":
-            notebooks.write_text(page, without_links_to_solutions(page.read_text("utf-8")))
+            lab_files.write_text(page, without_links_to_solutions(page.read_text("utf-8")))
 
     contents = (root / "_toc.yml").read_text(encoding="utf-8")
     contents = contents.replace("solutions/", "labs/").replace(", with solutions", "")
-    notebooks.write_text(copy / "_toc.yml", contents)
+    lab_files.write_text(copy / "_toc.yml", contents)
     config = (root / "_config.yml").read_text(encoding="utf-8")
     settings = yaml.safe_load(config)
     settings["sphinx"]["config"]["include_patterns"].append("labs/*.ipynb")
     # The cache is keyed by a chapter's cells, so both editions can use one.
     settings["execute"]["cache"] = str(root / "_build" / ".jupyter_cache")
     settings["repository"] = yaml.load(config, yaml.BaseLoader).get("repository", {})  # as typed
-    notebooks.write_text(copy / "_config.yml", yaml.safe_dump(settings))
+    lab_files.write_text(copy / "_config.yml", yaml.safe_dump(settings))
     if (root / "_build" / "vendor").exists():
         shutil.copytree(root / "_build" / "vendor", copy / "_build" / "vendor")
 
@@ -95,7 +95,7 @@ def build_student(root: Path, out: Path) -> Path:
         built = next(site.rglob("*.whl"), None)  # the site has one if there is no address
         wheel = Path(shutil.copy(built, bundle)) if built else build_wheel(root, bundle)
         title = yaml.safe_load((source / "_config.yml").read_text(encoding="utf-8"))["title"]
-        notebooks.write_text(bundle / "README.md", README.format(title=title, wheel=wheel.name))
+        lab_files.write_text(bundle / "README.md", README.format(title=title, wheel=wheel.name))
         remove(out)
         shutil.copytree(site, out / "html")
         return Path(shutil.make_archive(str(out / BUNDLE), "zip", scratch, BUNDLE))

@@ -12,18 +12,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import lab_files
 import nbformat
 from handouts import build_wheel
 from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
+from refresh_outputs import CELL_SECONDS
+from repository import Repository, read_repository
+from setup_cell import with_setup_cell
 
-from attnbook.course import notebooks
 from attnbook.course.lab import real_data_mode
-from attnbook.course.refresh import CELL_SECONDS
-from attnbook.course.repository import Repository, read_repository
-from attnbook.course.setup_cell import with_setup_cell
 from attnbook.errors import AttnbookError, require
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -92,12 +92,12 @@ def new_runtime(folder: Path, colab_python: Path) -> Path:
 
 def execute(notebook: nbformat.NotebookNode, python: Path, folder: Path, upload: str) -> None:
     kernel = {"argv": [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]}
-    notebooks.write_text(folder / "kernels" / "colab" / "kernel.json", json.dumps(kernel))
+    lab_files.write_text(folder / "kernels" / "colab" / "kernel.json", json.dumps(kernel))
     kernels = KernelSpecManager(kernel_dirs=[str(folder / "kernels")])
     manager = AsyncKernelManager(kernel_name="colab", kernel_spec_manager=kernels)
     client = NotebookClient(notebook, km=manager, timeout=CELL_SECONDS)
     if not real_data_mode():
-        client.skip_cells_with_tag = notebooks.REAL_CORPUS
+        client.skip_cells_with_tag = lab_files.REAL_CORPUS
     variables = outside_variables() | {
         "COLAB_UPLOAD": upload,
         "PYDEVD_DISABLE_FILE_VALIDATION": "1",
@@ -108,7 +108,7 @@ def execute(notebook: nbformat.NotebookNode, python: Path, folder: Path, upload:
 def check(path: Path, colab_python: Path, origin: Repository | Path) -> str:
     """Run one notebook, which installs from `origin`, and say what it added to Colab."""
     repository, upload = (None, str(origin)) if isinstance(origin, Path) else (origin, "")
-    notebook = nbformat.v4.to_notebook(with_setup_cell(notebooks.read(path), repository))
+    notebook = nbformat.v4.to_notebook(with_setup_cell(lab_files.read(path), repository))
     with tempfile.TemporaryDirectory() as scratch:
         python = new_runtime(Path(scratch, "runtime"), colab_python)
         before = installed(python)
@@ -125,7 +125,7 @@ def run(options: argparse.Namespace) -> int:
     paths = options.notebooks or sorted(ROOT.glob("solutions/*.ipynb"))
     require(paths, f"there are no notebooks in {ROOT / 'solutions'}")
     for path in paths:
-        notebooks.read(path)  # before minutes of installing
+        lab_files.read(path)  # before minutes of installing
     repository = read_repository(ROOT) if options.published else None
     require(repository or not options.published, "--published needs repository.url in _config.yml")
     real_data = real_data_mode() or "skipped"

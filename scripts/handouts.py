@@ -6,17 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from attnbook.course import notebooks
-from attnbook.course.generate import solutions_and_labs
-from attnbook.course.repository import read_repository
+import lab_files
+from generate_labs import solutions_and_labs
+from repository import read_repository
+
 from attnbook.errors import require
 
 NOT_SOURCE = shutil.ignore_patterns("__pycache__", "*.egg-info", ".*")
 
 
-def fresh_notebooks(root: Path) -> dict[str, notebooks.Notebook]:
+def fresh_notebooks(root: Path) -> dict[str, lab_files.Notebook]:
     """What `make labs` would write, by path. labs/ itself may hold someone's answers."""
-    fresh: dict[str, notebooks.Notebook] = {}
+    fresh: dict[str, lab_files.Notebook] = {}
     for path, solution, lab in solutions_and_labs(root):
         fresh |= {f"solutions/{path.name}": solution, f"labs/{path.name}": lab}
     return fresh

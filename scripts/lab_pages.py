@@ -2,14 +2,13 @@
 
 from pathlib import Path, PurePosixPath
 
+import lab_files
 from docutils import nodes
 from handouts import build_wheel, fresh_notebooks
+from repository import read_repository
 from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
-
-from attnbook.course import notebooks
-from attnbook.course.repository import read_repository
 
 DOWNLOADS = "_build/downloads"
 COLAB = "https://colab.research.google.com/"
@@ -25,7 +24,7 @@ def hide_other_hosts_from_theme(app: Sphinx, config: Config) -> None:
 def write_downloads(app: Sphinx) -> None:
     root = Path(app.srcdir)
     for name, notebook in fresh_notebooks(root).items():
-        notebooks.write(root / DOWNLOADS / name, notebook)
+        lab_files.write(root / DOWNLOADS / name, notebook)
     for wheel in (root / DOWNLOADS).glob("*.whl"):
         wheel.unlink()
     if read_repository(root) is None:

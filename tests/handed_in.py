@@ -5,9 +5,10 @@ import json
 import zipfile
 from pathlib import Path
 
+import lab_files
+from generate_labs import MARKER, make_lab
+
 from attnbook.cli import main
-from attnbook.course import notebooks
-from attnbook.course.generate import MARKER, make_lab
 
 SOLUTIONS = Path(__file__).parents[1] / "solutions"
 
@@ -18,15 +19,15 @@ def code(source):
 
 def filled_in(lab, answers=None, only=None, more=()):
     """Right answers to `only` (or to all), but for the sources in `answers`; then `more` cells."""
-    solution = notebooks.read(SOLUTIONS / f"{lab}.ipynb")
+    solution = lab_files.read(SOLUTIONS / f"{lab}.ipynb")
     right = {
-        id: MARKER.sub("", notebooks.source_of(cell))
+        id: MARKER.sub("", lab_files.source_of(cell))
         for cell in solution["cells"]
-        if (id := notebooks.exercise_id(cell)) and (only is None or id in only)
+        if (id := lab_files.exercise_id(cell)) and (only is None or id in only)
     }
     notebook, sources = make_lab(solution, lab), right | (answers or {})
     for cell in notebook["cells"]:
-        cell["source"] = sources.get(notebooks.exercise_id(cell), cell["source"])
+        cell["source"] = sources.get(lab_files.exercise_id(cell), cell["source"])
     notebook["cells"] += map(code, more)
     return notebook
 

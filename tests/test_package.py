@@ -35,6 +35,7 @@ LAYERS = [
     "fine_tuning",
     "figures",
     "course",
+    "grading",
     "commands",
     "cli",
 ]

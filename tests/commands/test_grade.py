@@ -9,7 +9,7 @@ from attnbook.cli import main
 from attnbook.course import d2l_support
 from attnbook.course.answers import reference_source
 from attnbook.course.exercises import LABS
-from attnbook.course.grading import supervisor
+from attnbook.grading import supervisor
 
 LAB = "06-positions"
 

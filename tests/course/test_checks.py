@@ -3,14 +3,14 @@
 import ast
 from pathlib import Path
 
+import lab_files
 import pytest
 import torch
+from generate_labs import without_solutions
 from planted import PLANTED
 
-from attnbook.course import notebooks
 from attnbook.course.answers import reference_source
 from attnbook.course.exercises import LABS
-from attnbook.course.generate import without_solutions
 
 SOLUTIONS = Path(__file__).parents[2] / "solutions"
 EXERCISES = {(lab, exercise.id): exercise for lab in LABS for exercise in LABS[lab]}
@@ -22,7 +22,7 @@ every_exercise = pytest.mark.parametrize(("lab", "name"), EXERCISES)
 def namespace(lab):
     """The solution's imports and definitions, up to its last answer."""
     names = {"__name__": "notebook"}
-    for source in notebooks.code_cells(SOLUTIONS / f"{lab}.ipynb"):
+    for source in lab_files.code_cells(SOLUTIONS / f"{lab}.ipynb"):
         only_defines = all(isinstance(node, DEFINITIONS) for node in ast.parse(source).body)
         if only_defines or source.startswith("import"):
             exec(source, names)
@@ -30,9 +30,9 @@ def namespace(lab):
 
 
 def stub(lab, exercise_id):
-    cells = notebooks.read(SOLUTIONS / f"{lab}.ipynb")["cells"]
-    (cell,) = (cell for cell in cells if notebooks.exercise_id(cell) == exercise_id)
-    return without_solutions(notebooks.source_of(cell))
+    cells = lab_files.read(SOLUTIONS / f"{lab}.ipynb")["cells"]
+    (cell,) = (cell for cell in cells if lab_files.exercise_id(cell) == exercise_id)
+    return without_solutions(lab_files.source_of(cell))
 
 
 def cases(table):

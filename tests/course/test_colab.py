@@ -9,15 +9,17 @@ import types
 import zipfile
 from pathlib import Path
 
+import generate_labs
+import lab_files
 import pytest
 import tiny
 import torch
 from colab_check import installed, new_runtime, prepare_colab
+from repository import Repository, read_repository
+from setup_cell import with_setup_cell
 
 from attnbook import AttnbookError
-from attnbook.course import colab, generate, notebooks
-from attnbook.course.repository import Repository, read_repository
-from attnbook.course.setup_cell import with_setup_cell
+from attnbook.course import colab
 from attnbook.training import Recipe, train
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +27,7 @@ WHEEL = "attnbook-0.1.0-py3-none-any.whl"
 
 
 def cell(repository=None):
-    return notebooks.source_of(with_setup_cell({"cells": []}, repository)["cells"][0])
+    return lab_files.source_of(with_setup_cell({"cells": []}, repository)["cells"][0])
 
 
 def make_wheel(folder, name, version, requires=""):
@@ -111,29 +113,29 @@ def test_the_cell_stops_sooner_than_replace_a_package(runtime, tmp_path):
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_with_an_address_the_cell_installs_the_pinned_ref(runtime, tmp_path):
     project = tmp_path / "project"
-    notebooks.write_text(project / "pyproject.toml", '[project]\nname = "attnbook"\nversion = "1"')
+    lab_files.write_text(project / "pyproject.toml", '[project]\nname = "attnbook"\nversion = "1"')
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org", "-C", project]
     subprocess.run([*git, "init", "-q"], check=True)
     for tag in ("2026.10", "later"):
         module = project / "src/attnbook/course/colab.py"
-        notebooks.write_text(module, f"def start(drive): print('{tag}')")
+        lab_files.write_text(module, f"def start(drive): print('{tag}')")
         for command in (["add", "."], ["commit", "--no-gpg-sign", "-qm", tag], ["tag", tag]):
             subprocess.run([*git, *command], check=True)
     config = f"repository:\n  url: {project.as_uri()}\n  branch: 2026.10\n"
-    notebooks.write_text(project / "_config.yml", config)
+    lab_files.write_text(project / "_config.yml", config)
     result = runtime.run(cell(read_repository(project)))
     assert result.stdout == "Installing attnbook…\n2026.10\n", result.stderr
 
 
 def test_make_labs_follows_the_address_and_keeps_the_outputs(tmp_path):
     name = "02-bahdanau.ipynb"
-    original = notebooks.read(ROOT / "solutions" / name)
-    notebooks.write(tmp_path / "solutions" / name, original)
+    original = lab_files.read(ROOT / "solutions" / name)
+    lab_files.write(tmp_path / "solutions" / name, original)
     for url, package in [("https://example.org/a/", "git+https://example.org/a@main"), ("", "")]:
-        notebooks.write_text(tmp_path / "_config.yml", f"repository:\n  url: {url}\n")
-        assert generate.main([str(tmp_path)]) == 0
+        lab_files.write_text(tmp_path / "_config.yml", f"repository:\n  url: {url}\n")
+        assert generate_labs.main([str(tmp_path)]) == 0
         for folder in ("labs", "solutions"):
-            cells = notebooks.read(tmp_path / folder / name)["cells"]
+            cells = lab_files.read(tmp_path / folder / name)["cells"]
             first, *rest = (cell for cell in cells if cell["cell_type"] == "code")
             assert f'PACKAGE = "{package}"\n' in first["source"]
         assert rest == [c for c in original["cells"] if "outputs" in c and c["id"] != "setup"]
@@ -141,7 +143,7 @@ def test_make_labs_follows_the_address_and_keeps_the_outputs(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("solutions/*.ipynb")), ids=lambda path: path.stem)
 def test_every_solution_has_the_current_first_cell(path):
-    solution = notebooks.read(path)
+    solution = lab_files.read(path)
     assert solution == with_setup_cell(solution, read_repository(ROOT)), "run `make labs`"
 
 
@@ -157,7 +159,7 @@ def test_every_solution_has_the_current_first_cell(path):
     ],
 )
 def test_an_address_that_cannot_work_is_one_line(tmp_path, settings):
-    notebooks.write_text(tmp_path / "_config.yml", f"repository: {settings}")
+    lab_files.write_text(tmp_path / "_config.yml", f"repository: {settings}")
     with pytest.raises(AttnbookError, match=r"\A.*_config.yml.*\Z"):
         read_repository(tmp_path)
 

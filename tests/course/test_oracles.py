@@ -6,9 +6,9 @@ import pytest
 import torch
 from torch import nn
 
-from attnbook.course import oracles
-from attnbook.course.portability import check_device
-from attnbook.course.trial import Mistake, Trial
+from attnbook.course.checking import oracles
+from attnbook.course.checking.portability import check_device
+from attnbook.course.checking.trial import Mistake, Trial
 
 
 @pytest.mark.parametrize("network", [nn.GRU, nn.LSTM])

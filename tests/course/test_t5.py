@@ -7,6 +7,7 @@ import sys
 import warnings
 from pathlib import Path
 
+import lab_files
 import pytest
 import torch
 from safetensors.torch import load_file, save, save_file
@@ -14,7 +15,6 @@ from torch.testing import assert_close
 
 from attnbook import AttnbookError
 from attnbook.attention import padding_mask
-from attnbook.course import notebooks
 from attnbook.course.exercises import lab09
 from attnbook.course.t5_names import UNUSED, random_checkpoint
 from attnbook.course.t5_support import FILES, open_in_transformers, open_t5
@@ -58,7 +58,7 @@ def folder(tmp_path):
 def reference(folder):
     """The solution's own cells, as far as the one that loads `own_folder`."""
     names = {"__name__": "notebook", "can_load": True}
-    for source in map(notebooks.source_of, notebooks.read(SOLUTION)["cells"]):
+    for source in map(lab_files.source_of, lab_files.read(SOLUTION)["cells"]):
         if source.startswith(("import", "@dataclasses", "# exercise", "def load", "own_folder")):
             exec(source.replace("own_folder = None", f"own_folder = {str(folder)!r}"), names)
     return names

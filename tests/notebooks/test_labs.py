@@ -4,12 +4,14 @@ import dataclasses
 import re
 from pathlib import Path
 
+import generate_labs
+import lab_files
 import nbformat
 import pytest
+from lab_files import REAL_CORPUS, exercise_id, source_of, tags_of
 
-from attnbook.course import answers, generate, notebooks
+from attnbook.course import answers
 from attnbook.course.exercises import LABS
-from attnbook.course.notebooks import REAL_CORPUS, exercise_id, source_of, tags_of
 from attnbook.data import pocket
 
 ROOT = Path(__file__).parents[2]
@@ -17,11 +19,11 @@ every_lab = pytest.mark.parametrize("name", LABS)
 
 
 def solution(name):
-    return notebooks.read(ROOT / "solutions" / f"{name}.ipynb")
+    return lab_files.read(ROOT / "solutions" / f"{name}.ipynb")
 
 
 def fresh_lab(name):
-    return generate.make_lab(solution(name), name)
+    return generate_labs.make_lab(solution(name), name)
 
 
 def code(notebook):
@@ -75,14 +77,14 @@ def test_the_notebooks_are_valid_and_need_no_extension(name):
 
 @every_lab
 def test_the_lab_and_the_reference_parts_are_in_step(name):
-    reference = ROOT / generate.ANSWERS / answers.file_name(name)
-    expected = generate.make_answers(solution(name), name)
+    reference = ROOT / generate_labs.ANSWERS / answers.file_name(name)
+    expected = generate_labs.make_answers(solution(name), name)
     assert reference.read_text(encoding="utf-8") == expected, "run `make labs`"
 
     path = ROOT / "labs" / f"{name}.ipynb"
-    if generate.holds_work(path):  # in any cell, and whatever an editor did to the metadata
+    if generate_labs.holds_work(path):  # in any cell, and whatever an editor did to the metadata
         pytest.skip("a learner is filling in this lab; authors edit solutions/, not labs/")
-    lab, fresh = notebooks.read(path), fresh_lab(name)
+    lab, fresh = lab_files.read(path), fresh_lab(name)
     assert lab["metadata"]["attnbook"] == fresh["metadata"]["attnbook"], "run `make labs`"
     assert [tags_of(cell) for cell in lab["cells"]] == [tags_of(cell) for cell in fresh["cells"]]
 

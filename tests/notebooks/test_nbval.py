@@ -7,11 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import lab_files
 import nbformat
 import pytest
+import refresh_outputs
 from nbformat.v4 import new_code_cell, new_notebook, new_output
-
-from attnbook.course import notebooks, refresh
 
 ROOT = Path(__file__).parents[2]
 REAL = {"tags": ["real-corpus"]}
@@ -72,9 +72,9 @@ def test_refresh_stores_outputs_and_can_keep_the_real_ones(tmp_path):
     cells = [cell("print(6 * 7)", "old\n"), cell("1 / 0", "kept\n", **REAL)]
     nbformat.write(new_notebook(cells=cells), path)
     before = path.read_bytes()
-    assert refresh.main([str(path)]) == 1
+    assert refresh_outputs.main([str(path)]) == 1
     assert path.read_bytes() == before
 
-    assert refresh.main(["--keep-real", str(path)]) == 0
-    texts = [stored["outputs"][0]["text"] for stored in notebooks.read(path)["cells"]]
+    assert refresh_outputs.main(["--keep-real", str(path)]) == 0
+    texts = [stored["outputs"][0]["text"] for stored in lab_files.read(path)["cells"]]
     assert texts == [["42\n"], ["kept\n"]]

@@ -11,10 +11,9 @@ import nbformat
 import pytest
 import yaml
 from chromium import open_browser
+from generate_labs import generate
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect
-
-from attnbook.course.generate import generate
 
 ROOT = Path(__file__).parents[2]
 

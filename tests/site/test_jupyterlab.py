@@ -7,12 +7,11 @@ import sys
 import time
 from pathlib import Path
 
+import lab_files
 import nbformat
 import pytest
 from handouts import fresh_notebooks
 from playwright.sync_api import expect
-
-from attnbook.course import notebooks
 
 pytestmark = pytest.mark.browser
 
@@ -29,7 +28,7 @@ lab.ready = lambda *exercises: True"""
 
 def lab_up_to_its_widget():
     lab = fresh_notebooks(ROOT)[f"labs/{LAB}"]
-    sources = [notebooks.source_of(cell) for cell in lab["cells"]]
+    sources = [lab_files.source_of(cell) for cell in lab["cells"]]
     widget = next(i for i, source in enumerate(sources) if "= AttentionExplorer(" in source)
     lab["cells"][widget:] = [nbformat.v4.new_code_cell(TRAINED), lab["cells"][widget]]
     return lab
@@ -38,7 +37,7 @@ def lab_up_to_its_widget():
 @pytest.fixture
 def jupyterlab(tmp_path):
     """A server of this test's own, which reads and writes none of the user's settings."""
-    notebooks.write(tmp_path / "work" / LAB, lab_up_to_its_widget())
+    lab_files.write(tmp_path / "work" / LAB, lab_up_to_its_widget())
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     variables = os.environ | {name: str(tmp_path / name) for name in folders}
     options = [

@@ -47,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
     # Imported here, so that the other commands do not wait for the labs' checks to load.
     from attnbook.course.d2l_support import import_d2l
     from attnbook.course.exercises import LABS
-    from attnbook.course.grading import sheet, submissions, supervisor
+    from attnbook.grading import sheet, submissions, supervisor
 
     require_positive(options, "seconds", "megabytes", "jobs")
     chosen = options.lab and lab_name(options.lab, tuple(LABS))

@@ -46,7 +46,7 @@ def find_course() -> Path | None:
 
 def origin(path: Path) -> object:
     """Which version of its lab a notebook started as, if it still says."""
-    from attnbook.course import notebooks
+    from attnbook.grading import notebooks
 
     try:
         return notebooks.read(path)["metadata"]["attnbook"]["fingerprint"]

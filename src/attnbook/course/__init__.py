@@ -1,4 +1,4 @@
-"""The labs' checker. A notebook needs only `Lab`."""
+"""What a lab's notebook calls. Most need only `Lab`."""
 
 from attnbook.course.lab import Lab
 

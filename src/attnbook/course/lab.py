@@ -7,7 +7,7 @@ import textwrap
 from typing import Any
 
 from attnbook.course.answers import reference_source
-from attnbook.course.exercise import REFERENCE_MARK, Exercise, Verdict
+from attnbook.course.checking.exercise import REFERENCE_MARK, Exercise, Verdict
 from attnbook.course.exercises import LABS
 from attnbook.data import Corpus, load_corpus
 from attnbook.errors import AttnbookError, require_choice

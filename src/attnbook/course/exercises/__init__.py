@@ -1,6 +1,6 @@
 """The checks of each lab, by the name of its notebook."""
 
-from attnbook.course.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise
 from attnbook.course.exercises import lab01, lab02, lab03, lab04, lab05, lab06, lab07, lab08, lab09
 
 LABS: dict[str, tuple[Exercise, ...]] = {

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from attnbook.course import oracles
-from attnbook.course.portability import check_device
-from attnbook.course.trial import Trial, compare, describe, expect_shape, insist, unpack
+from attnbook.course.checking import oracles
+from attnbook.course.checking.portability import check_device
+from attnbook.course.checking.trial import Trial, compare, describe, expect_shape, insist, unpack
 
 
 def expect_integers(name: str, actual: Tensor) -> None:

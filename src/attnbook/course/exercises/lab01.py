@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from attnbook.course import oracles
-from attnbook.course.exercise import Exercise
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
+from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.trial import Trial, close, compare, expect_shape, insist, unpack
 from attnbook.course.exercises import batching, search
-from attnbook.course.model_checks import check_alone, check_gradients, check_model
-from attnbook.course.portability import check_portable
-from attnbook.course.trial import Trial, close, compare, expect_shape, insist, unpack
 
 LAYER_AXIS = "`nn.GRU` puts an axis for its layers before the batch. Take it off with `[0]`."
 

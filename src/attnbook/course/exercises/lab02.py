@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from attnbook.course import oracles
-from attnbook.course.exercise import Exercise
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
+from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.trial import Trial, close, compare, expect_shape, insist, unpack
 from attnbook.course.exercises import lookup
-from attnbook.course.model_checks import check_alone, check_gradients, check_model
-from attnbook.course.portability import check_portable
-from attnbook.course.trial import Trial, close, compare, expect_shape, insist, unpack
 
 
 class Sizes(NamedTuple):

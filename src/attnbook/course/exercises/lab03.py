@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from attnbook.attention import GeneralScore, masked_softmax
-from attnbook.course import oracles
-from attnbook.course.exercise import Exercise
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
+from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.trial import Trial, check_untouched, insist, unpack, verify
 from attnbook.course.exercises.lab02 import Memory
 from attnbook.course.exercises.lookup import Formula, check_score, find_weights
-from attnbook.course.model_checks import check_alone, check_gradients, check_model
-from attnbook.course.portability import check_portable
-from attnbook.course.trial import Trial, check_untouched, insist, unpack, verify
 
 
 class Sizes(NamedTuple):

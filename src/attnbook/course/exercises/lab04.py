@@ -7,12 +7,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from attnbook.course import oracles
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.model_checks import check_alone, check_gradients
+from attnbook.course.checking.portability import check_device
+from attnbook.course.checking.trial import (
+    Trial,
+    close,
+    expect_shape,
+    insist,
+    unpack,
+    verify,
+    verify_plain,
+)
 from attnbook.course.d2l_support import import_d2l
-from attnbook.course.exercise import Exercise
-from attnbook.course.model_checks import check_alone, check_gradients
-from attnbook.course.portability import check_device
-from attnbook.course.trial import Trial, close, expect_shape, insist, unpack, verify, verify_plain
 
 LAYERS = 2
 

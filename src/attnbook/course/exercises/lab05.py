@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from attnbook.course import oracles
-from attnbook.course.exercise import Exercise
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.model_checks import check_gradients
+from attnbook.course.checking.portability import check_device, check_made_on_device, check_portable
+from attnbook.course.checking.trial import Trial, check_untouched, close, insist, unpack, verify
 from attnbook.course.exercises.lookup import PADDING_GETS_WEIGHT
-from attnbook.course.model_checks import check_gradients
-from attnbook.course.portability import check_device, check_made_on_device, check_portable
-from attnbook.course.trial import Trial, check_untouched, close, insist, unpack, verify
 
 NOT_BOOLEAN = "the mask must hold True and False, not numbers."
 INVERTED = "the mask is inverted. True means that a key may be attended to."

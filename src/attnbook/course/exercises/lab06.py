@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from attnbook.course import oracles
-from attnbook.course.exercise import Exercise
-from attnbook.course.model_checks import check_gradients
-from attnbook.course.portability import check_device, check_made_on_device, check_portable
-from attnbook.course.trial import Trial, check_untouched, close, insist, verify
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.model_checks import check_gradients
+from attnbook.course.checking.portability import check_device, check_made_on_device, check_portable
+from attnbook.course.checking.trial import Trial, check_untouched, close, insist, verify
 
 FROM_ZERO = "your positions start from 0. Use the ones that you are given."
 NOT_WHOLE = "the result must hold whole numbers, such as those of type `torch.long`."

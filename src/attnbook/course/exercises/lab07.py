@@ -9,11 +9,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from attnbook.course import oracles
-from attnbook.course.exercise import Exercise
-from attnbook.course.model_checks import check_gradients, check_model, unused_part
-from attnbook.course.portability import check_portable
-from attnbook.course.trial import Trial, check_untouched, close, insist, unpack, verify
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.model_checks import check_gradients, check_model, unused_part
+from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.trial import Trial, check_untouched, close, insist, unpack, verify
 
 STREAM = "batch length width"
 

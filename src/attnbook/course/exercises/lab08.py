@@ -11,11 +11,11 @@ import torch
 from sacrebleu.metrics import BLEU
 from torch import Tensor
 
-from attnbook.course import oracles
-from attnbook.course.exercise import Exercise
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.trial import Mistake, Trial, insist, unpack, verify, verify_plain
 from attnbook.course.exercises.lab05 import each_head
-from attnbook.course.portability import check_portable
-from attnbook.course.trial import Mistake, Trial, insist, unpack, verify, verify_plain
 
 HEADS = "batch heads length head"
 VOCAB, END, START, MAX_LENGTH = 3, 1, 2, 4

@@ -11,14 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attnbook.course import oracles
-from attnbook.course.exercise import Exercise, explain
-from attnbook.course.exercises.lab06 import NOT_WHOLE, bucket
-from attnbook.course.exercises.lab07 import BLOCK_MISTAKES, STREAM, fed
-from attnbook.course.model_checks import check_gradients, check_model, unused_part
-from attnbook.course.portability import check_device, check_portable
-from attnbook.course.t5_names import UNUSED, Sizes, random_checkpoint
-from attnbook.course.trial import (
+from attnbook.course.checking import oracles
+from attnbook.course.checking.exercise import Exercise, explain
+from attnbook.course.checking.model_checks import check_gradients, check_model, unused_part
+from attnbook.course.checking.portability import check_device, check_portable
+from attnbook.course.checking.trial import (
     Mistake,
     Trial,
     check_untouched,
@@ -31,6 +28,9 @@ from attnbook.course.trial import (
     unpack,
     verify,
 )
+from attnbook.course.exercises.lab06 import NOT_WHOLE, bucket
+from attnbook.course.exercises.lab07 import BLOCK_MISTAKES, STREAM, fed
+from attnbook.course.t5_names import UNUSED, Sizes, random_checkpoint
 from attnbook.models.interface import select_rows
 
 HEADS = "batch heads length head"

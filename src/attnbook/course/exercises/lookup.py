@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from attnbook.course import oracles
-from attnbook.course.model_checks import check_gradients
-from attnbook.course.portability import check_portable
-from attnbook.course.trial import (
+from attnbook.course.checking import oracles
+from attnbook.course.checking.model_checks import check_gradients
+from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.trial import (
     Suspects,
     Trial,
     check_untouched,

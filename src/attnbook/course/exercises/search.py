@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from attnbook.course.model_checks import check_alone
-from attnbook.course.portability import check_device
-from attnbook.course.trial import Mistake, Trial, describe, insist
+from attnbook.course.checking.model_checks import check_alone
+from attnbook.course.checking.portability import check_device
+from attnbook.course.checking.trial import Mistake, Trial, describe, insist
 from attnbook.models import TranslationModel
 from attnbook.models.interface import Advanced
 

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+import yaml
+
 from attnbook.errors import AttnbookError, require
 
 GITHUB = re.compile(r"https?://(?:www\.)?github\.com/([^/]+/[^/]+?)(?:\.git)?", re.IGNORECASE)
@@ -34,8 +36,6 @@ def read_repository(root: Path) -> Repository | None:
     path = root / "_config.yml"
     if not path.exists():
         return None
-    import yaml  # comes with the book's tools, not with the package
-
     try:
         # BaseLoader reads only strings, so that a tag named 2026.10 keeps its last zero.
         config = yaml.load(path.read_text(encoding="utf-8-sig"), yaml.BaseLoader)

@@ -1,15 +1,15 @@
 """The first code cell of every solution and lab, which `make labs` writes into them.
 
 It runs before the package is installed, so it holds the installation and no more; the rest is in
-colab.py. Off Colab it prints nothing, so a change here needs no new stored outputs.
+`attnbook.course.colab`. Off Colab it prints nothing, so a change here needs no new stored outputs.
 """
 
 import copy
 import json
 from string import Template
 
-from attnbook.course.notebooks import Cell, Notebook, tags_of
-from attnbook.course.repository import Repository
+from lab_files import Cell, Notebook, tags_of
+from repository import Repository
 
 SETUP = "setup"  # the cell's tag and ID
 SOURCE = Template(r"""# @title Set up: on Colab, run this cell first. Elsewhere it does nothing.

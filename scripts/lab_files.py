@@ -1,4 +1,4 @@
-"""Notebooks as plain JSON, so that reading one needs neither Jupyter nor nbformat."""
+"""Solutions and labs as files: reading and writing them, and what marks their cells."""
 
 import json
 import os
@@ -7,33 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from attnbook.disk import write_atomically
-from attnbook.errors import AttnbookError, require
+from attnbook.grading.notebooks import Notebook, read
 
 REAL_CORPUS = "real-corpus"  # the tag of a cell that needs a download and minutes of training
 SOLUTION_ONLY = "solution-only"  # the tag of a cell that is left out of the lab
 
-Notebook = dict[str, Any]
 Cell = dict[str, Any]
-
-
-def parse(content: bytes) -> Notebook:
-    """An error gives only the reason, for the caller to say which file it is about."""
-    try:
-        notebook = json.loads(content)
-    except UnicodeError as error:
-        raise AttnbookError("it is not UTF-8 text") from error
-    except (ValueError, RecursionError) as error:
-        raise AttnbookError(f"it is not valid JSON ({error})") from error
-    has_cells = isinstance(notebook, dict) and isinstance(notebook.get("cells"), list)
-    require(has_cells, "it has no cells")
-    return notebook
-
-
-def read(path: str | os.PathLike[str]) -> Notebook:
-    try:
-        return parse(Path(path).read_bytes())
-    except (OSError, AttnbookError) as error:
-        raise AttnbookError(f"cannot read {path} as a notebook: {error}") from error
 
 
 def write_text(path: Path, text: str) -> None:

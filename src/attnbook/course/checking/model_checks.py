@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from attnbook.course.exercise import explain
-from attnbook.course.portability import check_portable
-from attnbook.course.trial import (
+from attnbook.course.checking.exercise import explain
+from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.trial import (
     Mistake,
     Trial,
     close,

@@ -1,14 +1,16 @@
-"""Run solutions and store their outputs: `python -m attnbook.course.refresh NOTEBOOK...`."""
+"""Run solutions and store their outputs: `python scripts/refresh_outputs.py NOTEBOOK...`."""
 
 import argparse
 import os
 import sys
 from pathlib import Path
 
+import lab_files
 import nbformat
+from lab_files import REAL_CORPUS, tags_of
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
-from attnbook.course import notebooks
-from attnbook.course.notebooks import REAL_CORPUS, tags_of
 from attnbook.errors import AttnbookError, require
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -17,10 +19,7 @@ CELL_SECONDS = 3600
 
 def refresh(path: Path, real_data: bool = True) -> None:
     """The file changes only if every cell runs. Skipped cells keep the outputs that they had."""
-    from nbclient import NotebookClient  # comes with the book's tools, not with the package
-    from nbclient.exceptions import CellExecutionError
-
-    notebook = nbformat.v4.to_notebook(notebooks.read(path))
+    notebook = nbformat.v4.to_notebook(lab_files.read(path))
     client = NotebookClient(
         notebook,
         timeout=CELL_SECONDS,
@@ -53,11 +52,11 @@ def refresh(path: Path, real_data: bool = True) -> None:
             # A widget is dead without its kernel; the still picture beside it stays.
             output.get("data", {}).pop(WIDGET, None)
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
-    notebooks.write_text(path, nbformat.writes(notebook) + "\n")
+    lab_files.write_text(path, nbformat.writes(notebook) + "\n")
 
 
 def main(arguments: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m attnbook.course.refresh", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebooks", nargs="+", type=Path)
     parser.add_argument(
         "--keep-real", action="store_true", help="skip the real-corpus cells and keep their outputs"

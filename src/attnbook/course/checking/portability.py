@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from attnbook.course.exercise import explain
-from attnbook.course.trial import Mistake, compare, insist, map_tensors, tensors_in
+from attnbook.course.checking.exercise import explain
+from attnbook.course.checking.trial import Mistake, compare, insist, map_tensors, tensors_in
 
 # A GPU accepts CPU tensors after the first argument of these.
 MAY_MIX = {"__getitem__", "__setitem__", "copy_", "new_tensor"}

@@ -13,9 +13,9 @@ from typing import Any
 from torch import nn
 
 from attnbook.course.answers import reference_source
-from attnbook.course.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise
 from attnbook.course.exercises import LABS
-from attnbook.course.grading.statements import (
+from attnbook.grading.statements import (
     DEFINITIONS,
     EVERY_NAME,
     Statement,

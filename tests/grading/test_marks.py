@@ -9,10 +9,10 @@ from handed_in import filled_in
 import attnbook
 from attnbook.course.answers import reference_source
 from attnbook.course.exercises import LABS
-from attnbook.course.grading.borrowing import COUNTERPARTS
-from attnbook.course.grading.definitions import Definitions
-from attnbook.course.grading.submissions import code_of
-from attnbook.course.grading.worker import mark
+from attnbook.grading.borrowing import COUNTERPARTS
+from attnbook.grading.definitions import Definitions
+from attnbook.grading.submissions import code_of
+from attnbook.grading.worker import mark
 
 LAB, ID = "02-bahdanau", "masked-softmax"
 RIGHT = reference_source(LAB, ID)
@@ -104,7 +104,7 @@ def test_a_method_added_in_a_later_cell_counts():
             "library's `masked_softmax`",
         ),
         (
-            ["from attnbook.course.oracles import masked_softmax as theirs", WRAPPER],
+            ["from attnbook.course.checking.oracles import masked_softmax as theirs", WRAPPER],
             "borrowed",
             "checker's own",
         ),
@@ -143,8 +143,9 @@ def test_what_no_answer_needs_is_not_run_and_nor_is_what_trains(tmp_path):
 
 
 def test_the_counterparts_name_real_exercises_and_real_parts():
-    library = [p for p in Path(attnbook.__file__).parent.rglob("*.py") if p.parent.name != "course"]
-    text = "".join(p.read_text("utf-8") for p in library if p.parent.parent.name != "course")
+    package = Path(attnbook.__file__).parent
+    files = set(package.rglob("*.py")) - {*package.glob("course/**/*"), *package.glob("grading/*")}
+    text = "".join(file.read_text("utf-8") for file in files)
     defined = set(re.findall(r"(?m)^(?:def|class) (\w+)", text))
     for lab, exercises in LABS.items():
         assert set(COUNTERPARTS[lab]) <= {exercise.id for exercise in exercises}

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from attnbook.course.exercises import LABS
-from attnbook.course.grading.submissions import Student, Submission
-from attnbook.course.grading.worker import Mark
+from attnbook.grading.submissions import Student, Submission
+from attnbook.grading.worker import Mark
 
 Marks = Mapping[Submission, Mapping[str, Mark]]
 Row = dict[str, str | int]

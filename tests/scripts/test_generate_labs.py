@@ -1,11 +1,11 @@
 import shutil
 from pathlib import Path
 
+import lab_files
 import pytest
+from generate_labs import main, make_lab, without_solutions
 
 from attnbook import AttnbookError
-from attnbook.course import notebooks
-from attnbook.course.generate import main, make_lab, without_solutions
 
 SOLUTION = Path(__file__).parents[2] / "solutions" / "02-bahdanau.ipynb"
 
@@ -19,9 +19,9 @@ def root(tmp_path):
 
 
 def edit(path, change):
-    notebook = notebooks.read(path)
-    change(next(cell for cell in notebook["cells"] if notebooks.exercise_id(cell)))
-    notebooks.write(path, notebook)
+    notebook = lab_files.read(path)
+    change(next(cell for cell in notebook["cells"] if lab_files.exercise_id(cell)))
+    lab_files.write(path, notebook)
 
 
 def test_a_solution_becomes_a_stub():
@@ -70,11 +70,11 @@ def test_the_wrong_folder_is_one_line(tmp_path, capsys):
 
 def test_code_cells_leaves_out_the_real_corpus():
     assert "multi30k" in SOLUTION.read_text(encoding="utf-8")
-    assert not any("multi30k" in cell for cell in notebooks.code_cells(SOLUTION))
+    assert not any("multi30k" in cell for cell in lab_files.code_cells(SOLUTION))
 
 
 def test_a_lab_names_its_chapter_without_a_link():
     text = "See [chapter 2](../chapters/02-bahdanau.md#two) and [d2l](https://d2l.ai)."
     solution = {"cells": [{"cell_type": "markdown", "source": [text]}], "metadata": {}}
     (cell,) = make_lab(solution, "02-bahdanau")["cells"]
-    assert notebooks.source_of(cell) == "See chapter 2 and [d2l](https://d2l.ai)."
+    assert lab_files.source_of(cell) == "See chapter 2 and [d2l](https://d2l.ai)."

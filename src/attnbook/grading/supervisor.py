@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import psutil
 
 from attnbook.course.exercises import LABS
-from attnbook.course.grading.submissions import Submission
-from attnbook.course.grading.worker import Mark, serve
 from attnbook.errors import AttnbookError
+from attnbook.grading.submissions import Submission
+from attnbook.grading.worker import Mark, serve
 
 # Forking imports PyTorch only once. It is unsafe on macOS, and Windows does not have it.
 START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
@@ -40,7 +40,7 @@ class Worker:
     def __init__(self, submission: Submission, folder: str, cancelled: threading.Event) -> None:
         context: Any = multiprocessing.get_context(START_METHOD)
         if START_METHOD == "forkserver":
-            context.set_forkserver_preload(["attnbook.course.grading.warm"])
+            context.set_forkserver_preload(["attnbook.grading.warm", "attnbook.grading.worker"])
         self.cancelled = cancelled
         self.connection, theirs = context.Pipe()
         arguments = (theirs, submission.lab, submission.cells, folder)

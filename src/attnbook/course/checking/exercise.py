@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 import torch
 
-from attnbook.course.trial import Mistake, Trial
+from attnbook.course.checking.trial import Mistake, Trial
 
 TRIALS = 3
 REFERENCE_MARK = "_is_reference"
 LIBRARIES = tuple(
-    str(folder) for folder in (Path(torch.__file__).parent, Path(__file__).parents[1])
+    str(folder) for folder in (Path(torch.__file__).parent, Path(__file__).parents[2])
 )
 
 Status = Literal["passed", "reference", "wrong", "not done"]

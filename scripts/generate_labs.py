@@ -9,10 +9,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from attnbook.course import answers, notebooks
-from attnbook.course.notebooks import SOLUTION_ONLY, Notebook, exercise_id, source_of, tags_of
-from attnbook.course.repository import read_repository
-from attnbook.course.setup_cell import with_setup_cell
+import lab_files
+from lab_files import SOLUTION_ONLY, Notebook, exercise_id, source_of, tags_of
+from repository import read_repository
+from setup_cell import with_setup_cell
+
+from attnbook.course import answers
 from attnbook.errors import AttnbookError, require
 
 ANSWERS = Path("src/attnbook/course/answers")
@@ -74,7 +76,7 @@ def solutions_and_labs(root: Path) -> Iterator[tuple[Path, Notebook, Notebook]]:
     """Each solution's path, the solution with today's set-up cell, and the lab made from that."""
     repository = read_repository(root)
     for path in sorted(root.glob("solutions/*.ipynb")):
-        solution = with_setup_cell(notebooks.read(path), repository)
+        solution = with_setup_cell(lab_files.read(path), repository)
         yield path, solution, make_lab(solution, path.stem)
 
 
@@ -83,27 +85,27 @@ def generate(root: Path) -> list[Path]:
     require(any(root.glob("solutions/*.ipynb")), f"there are no notebooks in {root / 'solutions'}")
     kept = []
     for path, solution, lab in solutions_and_labs(root):
-        if solution != notebooks.read(path):
-            notebooks.write(path, solution)
+        if solution != lab_files.read(path):
+            lab_files.write(path, solution)
         reference = root / ANSWERS / answers.file_name(path.stem)
-        notebooks.write_text(reference, make_answers(solution, path.stem))
+        lab_files.write_text(reference, make_answers(solution, path.stem))
         target = root / "labs" / path.name
         if target.exists() and holds_work(target):
             kept.append(target)
         else:
-            notebooks.write(target, lab)
+            lab_files.write(target, lab)
     return kept
 
 
 def holds_work(path: Path) -> bool:
     try:
-        return not is_untouched(notebooks.read(path))
+        return not is_untouched(lab_files.read(path))
     except AttnbookError:
         return True  # a damaged file may still have answers in it
 
 
 def main(arguments: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m attnbook.course.generate", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", nargs="?", type=Path, default=Path(), help="holds solutions/")
     try:
         kept = generate(parser.parse_args(arguments).root)

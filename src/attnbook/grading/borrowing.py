@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from attnbook.course.grading.definitions import reference_place
+from attnbook.grading.definitions import reference_place
 
 REFERENCE = "the reference part"
-ORACLES = ("attnbook.course.oracles", "attnbook.course.answers")
+NOT_THE_LIBRARY = ("submission", "attnbook.course", "attnbook.grading")
+ORACLES = ("attnbook.course.checking.oracles", "attnbook.course.answers")
 
 # The library's functions and classes that do an exercise's whole job.
 COUNTERPARTS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -102,7 +103,7 @@ def watching(lab: str, exercise_id: str) -> Iterator[list[str]]:
                 borrowed.append(REFERENCE)
             elif module.startswith(ORACLES) and module_of(frame.f_back) == "submission":
                 borrowed.append(f"the checker's own `{name}`")
-            elif name in counterparts and not module.startswith(("submission", "attnbook.course")):
+            elif name in counterparts and not module.startswith(NOT_THE_LIBRARY):
                 borrowed.append(f"the library's `{name}`")
 
     previous = sys.gettrace()

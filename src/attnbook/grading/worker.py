@@ -13,10 +13,10 @@ from typing import Any, Literal, NamedTuple, NoReturn
 
 import torch
 
-from attnbook.course.exercise import Exercise, is_borrowed
+from attnbook.course.checking.exercise import Exercise, is_borrowed
 from attnbook.course.exercises import LABS
-from attnbook.course.grading.borrowing import REFERENCE, watching
-from attnbook.course.grading.definitions import Definitions
+from attnbook.grading.borrowing import REFERENCE, watching
+from attnbook.grading.definitions import Definitions
 
 REASON_LENGTH = 400
 
@@ -28,7 +28,7 @@ class Mark(NamedTuple):
 
 def serve(connection: Connection, lab: str, cells: Sequence[str], folder: str) -> None:
     isolate(folder)
-    from attnbook.course.grading import warm  # noqa: F401  (a forked process has it already)
+    from attnbook.grading import warm  # noqa: F401  (a forked process has it already)
 
     connection.send_bytes(b"null")  # from here on, the limits count
     exercises, definitions = {exercise.id: exercise for exercise in LABS[lab]}, None

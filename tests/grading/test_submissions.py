@@ -9,9 +9,9 @@ from handed_in import as_bytes, code, filled_in, write_folder, write_zip
 
 from attnbook import AttnbookError
 from attnbook.course.exercises import LABS
-from attnbook.course.grading import files
-from attnbook.course.grading.sheet import as_cell
-from attnbook.course.grading.submissions import read_submissions
+from attnbook.grading import files
+from attnbook.grading.sheet import as_cell
+from attnbook.grading.submissions import read_submissions
 
 LAB = "06-positions"
 NOTEBOOK = as_bytes(filled_in(LAB))

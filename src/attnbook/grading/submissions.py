@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from attnbook.course.exercises import LABS
-from attnbook.course.grading.files import MAX_MEGABYTES, File, Parts, files_in
-from attnbook.course.notebooks import Notebook, parse
 from attnbook.errors import AttnbookError, require
+from attnbook.grading.files import MAX_MEGABYTES, File, Parts, files_in
+from attnbook.grading.notebooks import Notebook, parse
 
 MOODLE = re.compile(r"(.+?)_(\d+)_assignsubmission_")
 CANVAS = re.compile(r"([^_]+)_(?:LATE_|late_)?([1-9]\d+)_(?:\d+_|text\.html|link\.html)")
