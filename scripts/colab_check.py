@@ -23,7 +23,7 @@ from refresh_outputs import CELL_SECONDS
 from repository import Repository, read_repository
 from setup_cell import with_setup_cell
 
-from attnbook.course.lab import real_data_mode
+from attnbook.course.modes import real_data_mode
 from attnbook.errors import AttnbookError, require
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -52,6 +52,13 @@ def site_packages(python: str | Path) -> Path:
 def installed(python: Path) -> set[str]:
     listing = ["-m", "pip", "list", "--format=freeze", "--disable-pip-version-check"]
     return set(output_of(python, *listing).split())
+
+
+def unmet_requirements(python: Path) -> list[str]:
+    """Those in the package's metadata, for a notebook may not import them all."""
+    command = [str(python), "-m", "pip", "check"]
+    report = subprocess.run(command, env=outside_variables(), capture_output=True, text=True)
+    return [line for line in report.stdout.splitlines() if line.startswith("attnbook ")]
 
 
 def prepare_colab(environment: Path, interpreter: str) -> Path:
@@ -116,7 +123,8 @@ def check(path: Path, colab_python: Path, origin: Repository | Path) -> str:
             execute(notebook, python, Path(scratch), upload)
         except (CellExecutionError, RuntimeError, TimeoutError) as error:
             raise AttnbookError(str(error)) from error
-        after = installed(python)
+        after, unmet = installed(python), unmet_requirements(python)
+    require(not unmet, " ".join(unmet))
     require(before <= after, f"it replaced Colab's {', '.join(sorted(before - after))}")
     return f"added {', '.join(sorted(after - before))}"
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from attnbook.disk import write_atomically
 from attnbook.grading.notebooks import Notebook, read
 
 REAL_CORPUS = "real-corpus"  # the tag of a cell that needs a download and minutes of training
+SLOW = "slow"  # the tag of a cell that trains offline, or uses what was trained
 SOLUTION_ONLY = "solution-only"  # the tag of a cell that is left out of the lab
 
 Cell = dict[str, Any]
@@ -39,10 +41,12 @@ def exercise_id(cell: Cell) -> str | None:
     return found[1] if found and cell["cell_type"] == "code" else None
 
 
-def code_cells(path: str | os.PathLike[str]) -> list[str]:
-    """The code of each cell that needs no download, in order, to `exec` in one namespace."""
+def code_cells(
+    path: str | os.PathLike[str], without: Collection[str] = (REAL_CORPUS,)
+) -> list[str]:
+    """The code of each cell that has none of these tags, in order, to `exec` in one namespace."""
     return [
         source_of(cell)
         for cell in read(path)["cells"]
-        if cell["cell_type"] == "code" and REAL_CORPUS not in tags_of(cell)
+        if cell["cell_type"] == "code" and set(without).isdisjoint(tags_of(cell))
     ]

@@ -32,7 +32,8 @@ def refresh(path: Path, real_data: bool = True) -> None:
         client.skip_cells_with_tag = REAL_CORPUS
     # The conditions of conftest.py, under which nbval will compare these outputs.
     fixed = {"CUDA_VISIBLE_DEVICES": "-1", "TQDM_DISABLE": "1", "ATTNBOOK_REAL_DATA": "full"}
-    environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
+    dropped = ("MPLBACKEND", "ATTNBOOK_LAB_SETTING", "ATTNBOOK_PRECISION")
+    environment = {name: value for name, value in os.environ.items() if name not in dropped}
     try:
         client.execute(env=environment | fixed)
     except CellExecutionError as error:

@@ -19,29 +19,59 @@ KEEP_CHECKPOINTS_ON_DRIVE = False  # @param {type:"boolean"}
 PACKAGE = $package
 
 
-def install_attnbook(package):
+def uploaded_wheel(folder):
     import re
+    import sys
+
+    print("Upload the wheel, attnbook-….whl. The course's site has it, on each lab's page.")
+    for name, content in colab.files.upload().items():
+        if name.startswith("attnbook-") and name.endswith(".whl"):
+            wheel = folder / re.sub(r" ?\(\d+\)", "", name)  # pip refuses "… (1).whl"
+            wheel.write_bytes(content)
+            return wheel
+    sys.exit("No attnbook-….whl was uploaded. Run this cell again, and choose that file.")
+
+
+def install_attnbook(package):
+    # pip is never asked to resolve dependencies. So it replaces none of Colab's packages, which
+    # would need a restart, and cannot fail because they conflict with one another.
     import subprocess
     import sys
     import tempfile
+    from importlib.metadata import distributions
     from pathlib import Path
 
-    folder = Path(tempfile.mkdtemp())
-    if not package:
-        print("Upload the wheel, attnbook-….whl. The course's site has it, on each lab's page.")
-        for name, content in colab.files.upload().items():
-            if name.startswith("attnbook-") and name.endswith(".whl"):
-                package = folder / re.sub(r" ?\(\d+\)", "", name)  # pip refuses "… (1).whl"
-                package.write_bytes(content)
-    if not package:
-        sys.exit("No attnbook-….whl was uploaded. Run this cell again, and choose that file.")
-    # Holding every package at its version means that none is replaced, so nothing must restart.
-    pip, pins = [sys.executable, "-m", "pip"], folder / "pins.txt"
-    pins.write_bytes(subprocess.check_output([*pip, "list", "--format=freeze"]))
+    from packaging.requirements import Requirement
+
+    def pip(command, *arguments):
+        line = [sys.executable, "-m", "pip", command, "--no-deps", *arguments]
+        done = subprocess.run(line, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"pip could not install attnbook:\n{done.stdout[-1000:]}{done.stderr}")
+
+    def missing_for(wheel):
+        (owner,) = distributions(path=[wheel])
+        for need in map(Requirement, owner.requires or []):
+            if need.marker and not need.marker.evaluate({"extra": ""}):
+                continue
+            found = next(distributions(name=need.name, path=[*sys.path, *wheels]), None)
+            if found is None:
+                yield str(need)
+            elif not need.specifier.contains(found.version, prereleases=True):
+                problem = f"{owner.name} asks for {need}, and this runtime has {found.version}."
+                if owner.name == "attnbook":
+                    sys.exit(f"{problem} Upgrade it with pip, restart, and run this cell again.")
+                print(problem, "Going on with that.")
+
+    wanted, wheels = [package or uploaded_wheel(Path(tempfile.mkdtemp()))], []
     print("Installing attnbook…")
-    done = subprocess.run([*pip, "install", "-c", pins, package], capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"pip could not install {package}:\n{done.stdout[-1000:]}{done.stderr}")
+    while wanted:  # ours, then what it lacks, then what those lack
+        folder = tempfile.mkdtemp()
+        pip("wheel", "--wheel-dir", folder, *wanted)
+        fetched = [str(wheel) for wheel in Path(folder).glob("*.whl")]
+        wheels += fetched
+        wanted = [need for wheel in fetched for need in missing_for(wheel)]
+    pip("install", *wheels)  # only now, so that a failure above leaves nothing half installed
     importlib.invalidate_caches()
 
 

@@ -14,7 +14,7 @@ import lab_files
 import pytest
 import tiny
 import torch
-from colab_check import installed, new_runtime, prepare_colab
+from colab_check import installed, new_runtime, prepare_colab, unmet_requirements
 from repository import Repository, read_repository
 from setup_cell import with_setup_cell
 
@@ -24,37 +24,45 @@ from attnbook.training import Recipe, train
 
 ROOT = Path(__file__).parents[2]
 WHEEL = "attnbook-0.1.0-py3-none-any.whl"
+TOOLS = ("pip", "packaging", "setuptools", "setuptools-*-info", "_distutils_hack", "distutils-*")
 
 
 def cell(repository=None):
     return lab_files.source_of(with_setup_cell({"cells": []}, repository)["cells"][0])
 
 
-def make_wheel(folder, name, version, requires=""):
+def make_wheel(folder, name, version, *requires):
     """It holds only what the first cell calls. test_package.py installs the real wheel."""
     path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as wheel:
         wheel.writestr(f"{name}/course/colab.py", "def start(drive): print('started', drive)")
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-        wheel.writestr(f"{info}/METADATA", metadata + (requires and f"Requires-Dist: {requires}\n"))
+        metadata += "".join(f"Requires-Dist: {need}\n" for need in requires)
+        wheel.writestr(f"{info}/METADATA", metadata)
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr(f"{info}/RECORD", "")
     return path
 
 
 class Runtime:
-    """A Python with pip, setuptools and google.colab, and no attnbook, index or network."""
+    """A Python with pip, its helpers and google.colab, and no attnbook, index or network."""
 
     def __init__(self, folder):
         self.folder, self.python = folder, new_runtime(folder / "runtime", Path(sys.executable))
         (shared,) = folder.glob("runtime/**/colab.pth")
         tools = Path(shared.read_text(encoding="utf-8").strip())
         shared.unlink()
-        for pattern in ("pip", "setuptools", "setuptools-*-info", "_distutils_hack", "distutils-*"):
+        self.packages = shared.parent
+        for pattern in TOOLS:
             for path in tools.glob(pattern):
                 (shutil.copytree if path.is_dir() else shutil.copy)(
                     path, shared.with_name(path.name)
                 )
+
+    def has(self, *wheel):
+        """Give it a package of its own, whatever that package asks for."""
+        with zipfile.ZipFile(make_wheel(self.folder, *wheel)) as archive:
+            archive.extractall(self.packages)
 
     def run(self, code, upload=""):
         variables = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "PIP_"))}
@@ -86,6 +94,7 @@ def test_off_colab_the_cell_does_nothing(capsys, monkeypatch):
     assert capsys.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_without_an_address_the_cell_asks_for_the_wheel_once(runtime, tmp_path):
     (tmp_path / "lab.ipynb").write_text("{}", encoding="utf-8")
     for mistake in ("", tmp_path / "lab.ipynb"):
@@ -101,15 +110,45 @@ def test_without_an_address_the_cell_asks_for_the_wheel_once(runtime, tmp_path):
     assert runtime.run(cell().replace("DRIVE = False", "DRIVE = True")).stdout == "started True\n"
 
 
-def test_the_cell_stops_sooner_than_replace_a_package(runtime, tmp_path):
-    make_wheel(tmp_path, "setuptools", "999")
+@pytest.mark.slow
+def test_only_what_is_missing_is_installed_though_colabs_packages_conflict(runtime, tmp_path):
+    runtime.has("big", "2", "driver==1", "left-out")
+    runtime.has("driver", "2")
+    for wheel in [
+        ("big", "3"),
+        ("driver", "1"),
+        ("left_out", "1"),
+        ("scorer", "1", "big", "Small.Helper<2", "driver>2"),
+        ("scorer", "2"),
+        ("small_helper", "1", "scorer"),
+        ("small_helper", "2"),
+    ]:
+        make_wheel(tmp_path, *wheel)
+    optional = ('absent; extra == "t5"', 'absent; python_version < "3"')
+    ours = make_wheel(tmp_path, "attnbook", "1", "big>=2", "scorer<2", *optional)
     before = installed(runtime.python)
-    result = runtime.run(cell(), upload=make_wheel(tmp_path, "attnbook", "1", "setuptools>=999"))
-    assert result.returncode == 1 and "pip could not install" in result.stderr
-    assert "setuptools>=999" in result.stderr
+    result = runtime.run(cell(), upload=ours)
+    assert result.stdout.endswith("started False\n"), result.stderr
+    assert "scorer asks for driver>2, and this runtime has 2" in result.stdout
+    assert installed(runtime.python) == before | {"attnbook==1", "scorer==1", "small_helper==1"}
+    assert unmet_requirements(runtime.python) == []
+
+
+@pytest.mark.slow
+def test_the_cell_installs_nothing_unless_it_can_install_all(runtime, tmp_path):
+    runtime.has("big", "2")
+    make_wheel(tmp_path, "big", "999")
+    before = installed(runtime.python)
+    for need, words in {"big>=999": "this runtime has 2", "absent": "pip could not"}.items():
+        result = runtime.run(cell(), upload=make_wheel(tmp_path, "attnbook", "1", need))
+        assert result.returncode == 1 and need in result.stderr and words in result.stderr
     assert installed(runtime.python) == before
 
+    runtime.has("attnbook", "1", "absent")
+    assert "requires absent" in unmet_requirements(runtime.python)[0]
 
+
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_with_an_address_the_cell_installs_the_pinned_ref(runtime, tmp_path):
     project = tmp_path / "project"

@@ -96,3 +96,30 @@ def test_only_a_short_run_is_cut(lab, monkeypatch, mode, steps, valid):
     monkeypatch.setattr(lab_module, "load_corpus", lambda name: corpus)
     monkeypatch.setenv("ATTNBOOK_REAL_DATA", mode)
     assert (lab.steps(900), len(lab.real_corpus("multi30k").valid)) == (steps, valid)
+
+
+def test_a_short_run_can_be_shorter_still(lab, monkeypatch):
+    monkeypatch.setenv("ATTNBOOK_SHORT_STEPS", "2")
+    assert lab.steps(900) == 900
+    monkeypatch.setenv("ATTNBOOK_REAL_DATA", "short")
+    assert lab.steps(900) == 2
+    for mistake in ("0", "-1", "two"):
+        monkeypatch.setenv("ATTNBOOK_SHORT_STEPS", mistake)
+        with pytest.raises(AttnbookError, match="ATTNBOOK_SHORT_STEPS"):
+            lab.steps(900)
+
+
+@pytest.mark.parametrize(
+    ("has_gpu", "asked", "setting"),
+    [(False, "", "cpu"), (True, "", "gpu"), (False, "gpu", "gpu"), (True, "cpu", "cpu")],
+)
+def test_the_setting_follows_the_machine_unless_named(lab, monkeypatch, has_gpu, asked, setting):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: has_gpu)
+    monkeypatch.setenv("ATTNBOOK_LAB_SETTING", asked)
+    assert lab.setting == setting
+
+
+def test_an_unknown_setting_lists_the_known_ones(lab, monkeypatch):
+    monkeypatch.setenv("ATTNBOOK_LAB_SETTING", "cuda")
+    with pytest.raises(AttnbookError, match="ATTNBOOK_LAB_SETTING.*gpu"):
+        _ = lab.setting

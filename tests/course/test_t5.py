@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import shutil
 import sys
 import warnings
@@ -178,9 +179,10 @@ def test_a_vocabulary_of_another_size_is_refused(folder, refusal, rows):
     assert "spiece.model is another model's" in refusal(folder)
 
 
-def test_a_download_is_quiet_and_has_a_time_limit(folder, monkeypatch, caplog, recwarn):
+def test_a_download_is_pinned_quiet_and_has_a_time_limit(folder, monkeypatch, caplog, recwarn):
     def download(name, file, **options):
         assert name == "google-t5/t5-small" and 0 < options["etag_timeout"] <= 60
+        assert re.fullmatch("[0-9a-f]{40}", options["revision"]), "a branch or a tag can move"
         assert hub.utils.are_progress_bars_disabled()
         warnings.warn("no token", stacklevel=1)
         logging.getLogger("hub").warning("no token")

@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from attnbook.course.modes import lab_setting
+
 __all__ = ["checkpoints", "start"]
 
 DRIVE = Path("/content/drive")
@@ -44,7 +46,7 @@ def checkpoints(name: str) -> dict[str, Any]:
     if not os.environ.get(FOLDER):
         return {}
     # A lab has one recipe for the CPU and one for a GPU, and neither can resume the other's run.
-    folder = Path(os.environ[FOLDER], f"{name}-{'gpu' if torch.cuda.is_available() else 'cpu'}")
+    folder = Path(os.environ[FOLDER], f"{name}-{lab_setting()}")
     if folder.exists():
         print(f"Resuming {folder}. If you have changed the model or the recipe, delete it first.")
     return {"out": folder, "resume": True}

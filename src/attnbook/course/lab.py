@@ -2,17 +2,16 @@
 
 import dataclasses
 import linecache
-import os
 import textwrap
 from typing import Any
 
 from attnbook.course.answers import reference_source
 from attnbook.course.checking.exercise import REFERENCE_MARK, Exercise, Verdict
 from attnbook.course.exercises import LABS
+from attnbook.course.modes import lab_setting, real_data_mode, short_steps
 from attnbook.data import Corpus, load_corpus
 from attnbook.errors import AttnbookError, require_choice
 
-SHORT_STEPS = 20
 SHORT_HELD_OUT = 32
 HEADLINES = {
     "passed": "✓ {}: passed.",
@@ -20,14 +19,6 @@ HEADLINES = {
     "wrong": "✗ {}: not right yet.",
     "not done": "○ {}: not done yet.",
 }
-
-
-def real_data_mode() -> str | None:
-    """How tests run the real-corpus cells: "short", "full", or None for not at all."""
-    mode = os.environ.get("ATTNBOOK_REAL_DATA") or None
-    if mode is not None:
-        require_choice("ATTNBOOK_REAL_DATA", mode, ("short", "full"))
-    return mode
 
 
 class Lab:
@@ -91,9 +82,14 @@ class Lab:
         """Whether a test has asked only that the real-corpus cells run, however badly."""
         return real_data_mode() == "short"
 
+    @property
+    def setting(self) -> str:
+        """Which of the real-corpus run's settings suits this machine: "gpu" or "cpu"."""
+        return lab_setting()
+
     def steps(self, steps: int) -> int:
         """`steps`, or a few in a short run."""
-        return min(steps, SHORT_STEPS) if self.is_short_run else steps
+        return min(steps, short_steps()) if self.is_short_run else steps
 
     def real_corpus(self, name: str) -> Corpus | None:
         """The corpus, or None and advice if it cannot be had. Under test, that is an error."""

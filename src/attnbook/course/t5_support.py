@@ -20,7 +20,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from attnbook.course.lab import real_data_mode
+from attnbook.course.modes import real_data_mode
 from attnbook.course.t5_names import UNUSED, Sizes, checkpoint_shapes
 from attnbook.data import Vocabulary
 from attnbook.data.download import TIMEOUT_SECONDS
@@ -29,6 +29,7 @@ from attnbook.errors import AttnbookError, require
 __all__ = ["T5Files", "open_in_transformers", "open_t5"]
 
 NAME = "google-t5/t5-small"
+REVISION = "df1b051c49625cf57a3d0d8d3863ed4d13564fe4"  # a commit, so the files cannot change
 FILES = CONFIG, VOCABULARY, WEIGHTS = "config.json", "spiece.model", "model.safetensors"
 BY_HAND = (
     f"save {CONFIG}, {VOCABULARY} and {WEIGHTS} from https://huggingface.co/{NAME} in one folder, "
@@ -127,7 +128,9 @@ def download() -> Path:
     try:
         with quiet(importlib.import_module("huggingface_hub.utils")):
             for file in FILES:
-                path = hub.hf_hub_download(NAME, file, token=False, etag_timeout=TIMEOUT_SECONDS)
+                path = hub.hf_hub_download(
+                    NAME, file, revision=REVISION, token=False, etag_timeout=TIMEOUT_SECONDS
+                )
     except Exception as error:  # their classes depend on the client's version and its transport
         raise AttnbookError(
             f"could not download {NAME} ({type(error).__name__}). Check your connection and your "
