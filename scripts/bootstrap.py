@@ -9,11 +9,13 @@ from __future__ import annotations
 import argparse
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
 
 SUPPORTED = ("3.11", "3.12", "3.13")
+OLDEST_MACOS = 14  # that the pinned PyTorch has a wheel for
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 VENV_PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -47,6 +49,23 @@ def check_interpreter() -> None:
             f"The book needs Python {SUPPORTED[0]} to {SUPPORTED[-1]}, but {sys.executable} is "
             f"{THIS_VERSION}. Name another, as in: make setup PYTHON=python{SUPPORTED[-1]}"
         )
+
+
+def check_mac() -> None:
+    """pip would say only that it found no such version of torch."""
+    if platform.system() != "Darwin":
+        return
+    release, processor = platform.mac_ver()[0], platform.machine()
+    if processor != "arm64":
+        problem = "this Python is for Intel (on Apple silicon, name an arm64 one with PYTHON=)"
+    elif release and int(release.partition(".")[0]) < OLDEST_MACOS:
+        problem = f"this is macOS {release}"
+    else:
+        return
+    sys.exit(
+        f"On a Mac, the book's PyTorch needs Apple silicon and macOS {OLDEST_MACOS} or later, but "
+        f'{problem}. The labs need only a browser on Google Colab: see "On Colab" in docs/labs.md.'
+    )
 
 
 def create() -> None:
@@ -90,6 +109,7 @@ def main() -> None:
         if version is not None and STAMP.read_text(encoding="utf-8") == wanted:
             return
         STAMP.unlink()
+    check_mac()
     if version is None:
         create()
     install()

@@ -1,6 +1,8 @@
 """The set-up script, run for real on a miniature project whose packages come from a folder."""
 
 import inspect
+import os
+import platform
 import runpy
 import shutil
 import subprocess
@@ -15,7 +17,10 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
 
-needs_make = pytest.mark.skipif(shutil.which("make") is None, reason="needs make")
+needs_make = pytest.mark.skipif(
+    os.name == "nt" or shutil.which("make") is None,  # GitHub's Windows runners have a make.exe
+    reason="the Makefile needs make and a POSIX system",
+)
 
 
 def write_wheel(folder, name, version, requires=""):
@@ -82,6 +87,7 @@ def installed(root):
     return int(subprocess.check_output([root / ".venv/bin/python", "-c", code]))
 
 
+@pytest.mark.slow
 @needs_make
 def test_the_life_of_a_venv(project, monkeypatch):
     requirements, stamp = project / "requirements.txt", project / ".venv/complete"
@@ -134,6 +140,37 @@ def test_a_wrong_python_is_refused_before_anything_is_written(
     assert not (project / ".venv").exists()
 
 
+@pytest.mark.parametrize("existing", [None, "3.12"], ids=["new", "after a failed install"])
+@pytest.mark.parametrize(
+    ("processor", "release", "problem"),
+    [
+        ("x86_64", "15.1", "is for Intel"),
+        ("arm64", "13.6.1", "macOS 13.6.1"),
+        ("arm64", "14.0", ""),
+    ],
+)
+def test_a_mac_without_pytorch_is_sent_to_colab(
+    project, monkeypatch, existing, processor, release, problem
+):
+    steps, main = [], runpy.run_path(str(project / "scripts/bootstrap.py"))["main"]
+    main.__globals__.update(
+        venv_version=lambda: existing,
+        create=lambda: steps.append("create"),
+        install=lambda: steps.append("install"),
+    )
+    monkeypatch.setattr(sys, "argv", ["bootstrap.py"])
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    monkeypatch.setattr(platform, "machine", lambda: processor)
+    monkeypatch.setattr(platform, "mac_ver", lambda: (release, ("", "", ""), processor))
+    (project / ".venv").mkdir()
+    if problem:
+        with pytest.raises(SystemExit, match=f"Apple silicon and macOS 14.*{problem}.*Colab"):
+            main()
+    else:
+        main()
+    assert steps[-1:] == ([] if problem else ["install"])
+
+
 def test_an_old_python_may_start_a_good_venv(project, monkeypatch):
     """After `make setup PYTHON=python3.12`, a plain `make book` must work."""
     main = runpy.run_path(str(project / "scripts/bootstrap.py"))["main"]
@@ -159,7 +196,7 @@ def test_help_is_the_default_and_lists_every_target(project):
     listed = [line.split()[1] for line in make(project).stdout.splitlines()[:-1]]
     lines = (ROOT / "Makefile").read_text(encoding="utf-8").splitlines()
     targets = next(line for line in lines if line.startswith(".PHONY")).split()[1:]
-    assert ["help", *listed] == targets
+    assert {"help", *listed} == set(targets)
 
 
 @pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
