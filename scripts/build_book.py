@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from handouts import notebooks_with_another_address
+from run_chapters import CACHE, run_chapters
 
 from attnbook.errors import AttnbookError, require
 
@@ -40,7 +41,7 @@ def drop_stale_cache(root: Path) -> None:
     stamp, wanted = root / "_build" / "chapter-inputs.sha256", fingerprint(root)
     if stamp.exists() and stamp.read_text(encoding="utf-8") == wanted:
         return
-    remove(root / "_build" / ".jupyter_cache")
+    remove(root / CACHE)
     stamp.parent.mkdir(exist_ok=True)
     stamp.write_text(wanted, encoding="utf-8")
 
@@ -94,6 +95,7 @@ def prepare(root: Path) -> None:
         )
     drop_stale_cache(root)
     fetch_mathjax(root / "_build" / "vendor" / "mathjax.js")
+    run_chapters(root)
 
 
 def build_site(root: Path) -> Path:
@@ -103,7 +105,7 @@ def build_site(root: Path) -> Path:
     remove(build / "html")
     command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
     options = ["--warningiserror", "--nitpick", "--keep-going", "--quiet"]
-    print("Building the book: chapters that changed are run again.", flush=True)
+    print("Writing the pages.", flush=True)
     result = subprocess.run(
         [*command, ".", *options],
         cwd=root,

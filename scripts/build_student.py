@@ -10,6 +10,7 @@ import lab_files
 import yaml
 from build_book import ROOT, build_site, prepare, remove
 from handouts import NOT_SOURCE, build_wheel, fresh_notebooks
+from run_chapters import CACHE
 
 from attnbook.errors import AttnbookError, require
 
@@ -74,7 +75,7 @@ def copy_sources(root: Path, copy: Path) -> None:
     settings = yaml.safe_load(config)
     settings["sphinx"]["config"]["include_patterns"].append("labs/*.ipynb")
     # The cache is keyed by a chapter's cells, so both editions can use one.
-    settings["execute"]["cache"] = str(root / "_build" / ".jupyter_cache")
+    settings["execute"]["cache"] = str(root / CACHE)
     settings["repository"] = yaml.load(config, yaml.BaseLoader).get("repository", {})  # as typed
     lab_files.write_text(copy / "_config.yml", yaml.safe_dump(settings))
     if (root / "_build" / "vendor").exists():

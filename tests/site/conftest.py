@@ -24,6 +24,13 @@ def double(x):
     return secret_answer
     ### END SOLUTION"""
 
+NOTEBOOK_HEADER = """\
+---
+file_format: mystnb
+kernelspec: {display_name: Python 3, language: python, name: python3}
+---
+"""
+
 PAGES = {
     "index.md": "# Tiny\n\nA lab ({download}`lab <labs/01-tiny.ipynb>`, "
     "[solutions](solutions/01-tiny.ipynb)).\n",
@@ -90,6 +97,11 @@ class TinyBook:
         path = self.root / "_config.yml"
         config = yaml.safe_load(path.read_text(encoding="utf-8")) | {"repository": settings}
         path.write_text(yaml.safe_dump(config), encoding="utf-8")
+
+    def add_cell(self, name, code):
+        """This makes the page a notebook, which the build runs."""
+        cell = f"```{{code-cell}} ipython3\n:tags: [hide-input]\n{code}\n```\n"
+        (self.root / name).write_text(f"{NOTEBOOK_HEADER}{PAGES[name]}\n{cell}", encoding="utf-8")
 
     def add_api_reference(self):
         shutil.copytree(ROOT / "api", self.root / "api")

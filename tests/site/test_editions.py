@@ -60,6 +60,26 @@ def build(book, script):
     return result
 
 
+@pytest.mark.slow
+def test_a_chapter_runs_once_with_progress_and_no_warning(tiny_book):
+    tiny_book.add_cell(
+        "chapters/01-first.md", "print(6 * 7000, file=open('../log', 'a'))\n6 * 7000"
+    )
+    tiny_book.add_cell("chapters/02-second.md", "1 / 0")
+    failed = tiny_book.run("build_book.py")
+    assert failed.returncode == 1 and re.search(r"\[\d/2\] chapters/01-first.md", failed.stdout)
+    assert re.search("02-second.md failed.*ZeroDivisionError", failed.stderr, re.DOTALL)
+
+    page = tiny_book.root / "chapters/02-second.md"
+    page.write_text(page.read_text(encoding="utf-8").replace("1 / 0", "1"), encoding="utf-8")
+    mended = build(tiny_book, "build_book.py")
+    assert "[1/1] chapters/02-second.md" in mended.stdout
+    assert "WARNING" not in failed.stderr + mended.stderr
+    assert (tiny_book.root / "log").read_text(encoding="utf-8") == "42000\n"
+    assert "42000" in read(tiny_book.root / "_build/html/chapters/01-first.html").text
+
+
+@pytest.mark.slow
 def test_without_an_address_the_site_offers_downloads(tiny_book):
     lab = fill_in_the_lab(tiny_book)
     build(tiny_book, "build_book.py")
@@ -76,6 +96,7 @@ def test_without_an_address_the_site_offers_downloads(tiny_book):
     assert b"my_work" in lab.read_bytes() and not files_with(site, "my_work")
 
 
+@pytest.mark.slow
 def test_on_github_each_notebook_has_a_colab_button(tiny_book):
     tiny_book.set_repository(url="https://github.com/OWNER/NAME.git", branch="autumn")
     assert "run `make labs`" in build(tiny_book, "build_book.py").stderr
@@ -87,6 +108,7 @@ def test_on_github_each_notebook_has_a_colab_button(tiny_book):
     assert [package_of(notebook) for notebook in offered.values()] == [requirement] * 2
 
 
+@pytest.mark.slow
 def test_students_get_no_solutions_and_no_dead_link(tiny_book, tmp_path):
     """With an address that is not on GitHub, which Colab can install from but cannot open."""
     address = (tmp_path / "course.git").as_uri()

@@ -44,6 +44,7 @@ def test_the_chapters_become_one_pdf(tiny_book):
     assert path.read_bytes() == content
 
 
+@pytest.mark.slow
 def test_printing_before_building_is_one_line(tiny_book):
     result = tiny_book.run("build_pdf.py")
     assert result.returncode == 1 and re.fullmatch("error: .*`make book`\n", result.stderr)
