@@ -20,7 +20,9 @@ else
 $(error VENV must be .venv or none)
 endif
 
-NOTEBOOKS := --nbval --nbval-current-env solutions
+# Each worker loads PyTorch, so more of them would cost much memory and save little time.
+PYTEST := $(RUN) -m pytest -n logical --maxprocesses 8
+MARKS := not slow and not corpus and not browser
 
 .PHONY: help setup book student pdf colab-check test test-full lint lab labs benchmark gpu-check
 
@@ -43,12 +45,12 @@ pdf: book ## Print the chapters as one PDF; needs Chromium
 colab-check: setup ## Run the solutions in an imitation of Colab; ARGS=--help lists the options
 	$(RUN) scripts/colab_check.py $(ARGS)
 
-test: setup ## Run the tests and the solved labs; needs no corpus, browser or GPU
-	$(RUN) -m pytest -m "not corpus and not browser" tests $(NOTEBOOKS)
+test: setup ## Run the quick tests and check the solved labs; needs no corpus, browser or GPU
+	$(PYTEST) -m "$(MARKS)" tests --nbval solutions
 
 test-full: export ATTNBOOK_REAL_DATA := full
-test-full: book ## Run every test, with the real corpora and Chromium
-	$(RUN) -m pytest tests $(NOTEBOOKS)
+test-full: book ## Run every test, with long training, packaging, the real corpora and Chromium
+	$(PYTEST) tests --nbval solutions
 
 lint: setup ## Check style, formatting and types
 	$(RUN) -m ruff check .

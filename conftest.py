@@ -6,11 +6,15 @@ from pathlib import Path
 import pytest
 
 SANITISER = Path(__file__).parent / "tests" / "notebooks" / "sanitise.cfg"
+# These have the longest files. Started last, one of them would keep the other workers waiting.
+STARTED_FIRST = ("solutions/", "tests/commands/", "tests/site/", "tests/training/")
 
 # Set before PyTorch is imported, and inherited by each notebook's kernel.
 os.environ["TQDM_DISABLE"] = "1"
 if os.environ.get("ATTNBOOK_TEST_DEVICE") != "cuda":
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
+if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core already
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 def pytest_configure(config):
@@ -24,12 +28,28 @@ def pytest_configure(config):
         os.environ.pop("MPLBACKEND", None)
 
 
-def pytest_collection_modifyitems(items):
-    mode = os.environ.get("ATTNBOOK_REAL_DATA")
-    for item in items:
-        if "real-corpus" not in getattr(item, "cell", {}).get("metadata", {}).get("tags", []):
-            continue
+def pytest_itemcollected(item):
+    """Give a notebook's cell the markers that its tags ask for."""
+    tags = getattr(item, "cell", {}).get("metadata", {}).get("tags", [])
+    if "slow" in tags:
+        item.add_marker(pytest.mark.slow)
+    if "real-corpus" in tags:
+        mode = os.environ.get("ATTNBOOK_REAL_DATA")
         if not mode:
             item.add_marker(pytest.mark.skip(reason="set ATTNBOOK_REAL_DATA to short or full"))
         elif mode == "short":
             item.options["check"] = False  # the stored outputs are those of a full run
+
+
+def pytest_collection_modifyitems(items):
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        items.sort(key=lambda item: not item.nodeid.startswith(STARTED_FIRST))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """Hand out whole files, in the order above, for a notebook's cells share one kernel."""
+    from xdist.scheduler import LoadFileScheduling
+
+    config.option.loadscopereorder = False
+    return LoadFileScheduling(config, log)

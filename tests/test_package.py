@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import attnbook
 
@@ -39,15 +41,6 @@ LAYERS = [
     "commands",
     "cli",
 ]
-
-# From googlecolab/backend-info, August 2026.
-COLAB = {
-    "torch": "2.11",
-    "numpy": "2.1.3",
-    "matplotlib": "3.10",
-    "ipywidgets": "7.7.1",
-    "sentencepiece": "0.2.2",
-}
 
 NO_NETWORK = """
 import sys
@@ -88,6 +81,7 @@ def git_url(project):
     return f"git+{project.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("origin", [wheel, git_url])
 def test_an_install_translates_offline_outside_the_checkout(project, tmp_path, origin):
     site = tmp_path / "site"
@@ -109,8 +103,15 @@ def test_an_install_translates_offline_outside_the_checkout(project, tmp_path, o
 
 def test_colabs_own_versions_satisfy_our_bounds():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    bounds = {r.name: r.specifier for r in map(Requirement, project["dependencies"])}
-    assert all(version in bounds[name] for name, version in COLAB.items())
+    pins = (ROOT / "scripts/colab-requirements.txt").read_text(encoding="utf-8")
+    colab = dict(re.findall(r"(?m)^([\w-]+)==([\d.]+)$", pins))
+    shared = {
+        name: need.specifier
+        for need in map(Requirement, project["dependencies"])
+        if (name := canonicalize_name(need.name)) in colab
+    }
+    assert {"torch", "numpy", "matplotlib", "ipywidgets", "sentencepiece"} <= set(shared)
+    assert [name for name, bound in shared.items() if colab[name] not in bound] == []
 
 
 def test_importing_pulls_in_neither_sphinx_nor_matplotlib():

@@ -35,11 +35,11 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      # What `make test` does, for Windows has no make.
+      # `make test` with the slow tests too, spelt out because the Makefile needs POSIX paths.
       - run: python scripts/bootstrap.py
       - run: >-
-          .venv/${{ matrix.bin }}/python -m pytest -m "not corpus and not browser" tests
-          --nbval --nbval-current-env solutions
+          .venv/${{ matrix.bin }}/python -m pytest -n logical -m "not corpus and not browser"
+          tests --nbval solutions
 
   site:
     runs-on: ubuntu-latest
@@ -52,7 +52,7 @@ jobs:
       - run: make lint
       - run: make book
       - name: Test the site, the PDF and JupyterLab in a browser
-        run: .venv/bin/python -m pytest -m browser
+        run: .venv/bin/python -m pytest -n logical -m browser
       - name: Check that the notebooks install from the address in _config.yml
         run: make labs && git diff --exit-code
       - if: vars.EDITION == 'student'

@@ -23,6 +23,7 @@ def angles(body):
     return filled_in(LAB, {"angles": f"import os, sys, time\ndef angles(*arguments):\n    {body}"})
 
 
+@pytest.mark.slow
 def test_every_lab_earns_full_marks_when_right_and_none_when_blank(tmp_path):
     handed_in = {f"right/{lab}.ipynb": filled_in(lab) for lab in LABS}
     handed_in |= {f"blank/{lab}.ipynb": filled_in(lab, only=()) for lab in LABS}
@@ -91,6 +92,7 @@ def test_a_moodle_zip(tmp_path, capsys):
     assert "damaged" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_grading_works_without_fork(tmp_path, monkeypatch):
     monkeypatch.setattr(supervisor, "START_METHOD", "spawn")  # as on macOS and Windows
     assert grades(write_folder(tmp_path / "class", {"a.ipynb": angles("...")}))["a"]["total"] == "6"

@@ -81,6 +81,7 @@ def test_a_mistake_is_one_line(course, monkeypatch, capsys, arguments, words):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="there, ending the command leaves JupyterLab on")
+@pytest.mark.slow
 def test_jupyterlab_serves_the_copy(course, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -1,6 +1,7 @@
 """Each check against its stub, the solution, other right answers and planted wrong ones."""
 
 import ast
+import functools
 from pathlib import Path
 
 import lab_files
@@ -18,17 +19,26 @@ DEFINITIONS = (ast.ClassDef, ast.FunctionDef)
 every_exercise = pytest.mark.parametrize(("lab", "name"), EXERCISES)
 
 
+@functools.cache
+def definitions(lab):
+    """The solution's imports and definitions, up to its last answer."""
+    return [
+        compile(source, "<string>", "exec")
+        for source in lab_files.code_cells(SOLUTIONS / f"{lab}.ipynb")
+        if source.startswith("import")
+        or all(isinstance(node, DEFINITIONS) for node in ast.parse(source).body)
+    ]
+
+
 @pytest.fixture
 def namespace(lab):
-    """The solution's imports and definitions, up to its last answer."""
     names = {"__name__": "notebook"}
-    for source in lab_files.code_cells(SOLUTIONS / f"{lab}.ipynb"):
-        only_defines = all(isinstance(node, DEFINITIONS) for node in ast.parse(source).body)
-        if only_defines or source.startswith("import"):
-            exec(source, names)
+    for code in definitions(lab):
+        exec(code, names)
     return names
 
 
+@functools.cache
 def stub(lab, exercise_id):
     cells = lab_files.read(SOLUTIONS / f"{lab}.ipynb")["cells"]
     (cell,) = (cell for cell in cells if lab_files.exercise_id(cell) == exercise_id)
@@ -49,6 +59,7 @@ def test_every_exercise_has_planted_answers(lab, name):
     assert len(PLANTED[lab].WRONG[name]) >= 2 and PLANTED[lab].RIGHT[name]
 
 
+@pytest.mark.slow  # nbval has each solution pass on one seed
 @every_exercise
 def test_the_solution_passes_on_any_seed_and_leaves_the_random_state(lab, name, namespace):
     before = torch.get_rng_state()
@@ -75,16 +86,32 @@ def test_a_wrong_answer_gets_its_diagnosis(lab, name, case, namespace):
     assert diagnosis in verdict.message.split("\n")[0], verdict.message
 
 
-@pytest.mark.parametrize(("lab", "name", "bodies"), cases("RIGHT"))
-def test_another_right_answer_passes_alone_and_in_what_builds_on_it(lab, name, bodies, namespace):
+def fill_in(lab, name, bodies):
     source = stub(lab, name)
     indent = " " * (8 if "class " in source else 4)
     for body in bodies:
         body = body.replace("\n" + " " * 12, "\n" + indent)
         source = source.replace("raise NotImplementedError", body, 1)
-    exec(source, namespace)
-    for exercise in LABS[lab]:
-        if name not in (exercise.id, *exercise.needs):
-            continue
+    return source
+
+
+@pytest.mark.parametrize(("lab", "name", "bodies"), cases("RIGHT"))
+def test_another_right_answer_passes(lab, name, bodies, namespace):
+    exec(fill_in(lab, name, bodies), namespace)
+    verdict = EXERCISES[lab, name].judge(namespace)
+    assert verdict.status == "passed", verdict.message
+
+
+def building_on(lab, name):
+    return [exercise for exercise in LABS[lab] if name in exercise.needs]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("lab", "name", "bodies"), [case for case in cases("RIGHT") if building_on(*case.values[:2])]
+)
+def test_another_right_answer_passes_in_what_builds_on_it(lab, name, bodies, namespace):
+    exec(fill_in(lab, name, bodies), namespace)
+    for exercise in building_on(lab, name):
         verdict = exercise.judge(namespace)
         assert verdict.status == "passed", verdict.message

@@ -8,7 +8,7 @@ import generate_labs
 import lab_files
 import nbformat
 import pytest
-from lab_files import REAL_CORPUS, exercise_id, source_of, tags_of
+from lab_files import REAL_CORPUS, SLOW, exercise_id, source_of, tags_of
 
 from attnbook.course import answers
 from attnbook.course.exercises import LABS
@@ -64,6 +64,24 @@ def test_outputs_are_stored(name):
 
 
 @every_lab
+def test_the_quick_tests_leave_out_only_what_training_decides(name):
+    offline = [cell for cell in code(solution(name)) if REAL_CORPUS not in tags_of(cell)]
+    slow = [cell for cell in code(solution(name)) if SLOW in tags_of(cell)]
+    assert len(slow) <= len(offline) / 4
+    for cell in slow:
+        assert cell in offline, "a real-corpus cell has a switch of its own"
+        assert not printed(cell) or re.search("[≈⇒]", printed(cell)), source_of(cell)
+    for cell in code(solution(name)):
+        if exercise_id(cell) or re.search(r"lab\.(check|summary|complete)", source_of(cell)):
+            assert cell in offline and cell not in slow, source_of(cell)
+
+
+@every_lab
+def test_the_lab_chooses_its_setting_where_a_test_can_choose_another(name):
+    assert not any("cuda.is_available" in source_of(cell) for cell in code(solution(name)))
+
+
+@every_lab
 def test_the_notebooks_are_valid_and_need_no_extension(name):
     for notebook in (solution(name), fresh_lab(name)):
         nbformat.validate(notebook)
@@ -104,8 +122,7 @@ def test_the_untouched_lab_runs_to_its_end(name, capsys):
 def test_a_learner_who_takes_every_reference_part_can_train(capsys):
     names = {"__name__": "notebook"}
     for cell in code(fresh_lab("02-bahdanau")):
-        # Left out: the cells that train in earnest or use what was trained.
-        if REAL_CORPUS not in tags_of(cell) and not re.search("runs|baseline", source_of(cell)):
+        if not {REAL_CORPUS, SLOW} & set(tags_of(cell)):
             exec(source_of(cell), names)
         if exercise_id(cell):
             names["lab"].use_reference(exercise_id(cell))
