@@ -22,8 +22,10 @@ from experiments.common.records import RUNS, Result, ResultFile
 
 SENTENCES, TURNS, PEER_BATCHES = 1000, 3, (16, 64, 256)
 
+Systems = dict[str, Callable[[], list[str]]]
 
-def race(systems: dict[str, Callable[[], list[str]]], references: list[list[str]]) -> Result:
+
+def race(systems: Systems, references: list[list[str]]) -> Result:
     results: Result = {name: {"seconds": []} for name in systems}
     for _ in range(TURNS):
         for name, translate in systems.items():
@@ -36,8 +38,9 @@ def race(systems: dict[str, Callable[[], list[str]]], references: list[list[str]
 
 def measure() -> Result:
     ours = attnbook.load("transformer", device="cpu")
-    sources, references = (s[:SENTENCES] for s in group_references(load_corpus("tatoeba").test))
-    systems = {"attnbook": functools.partial(ours.translate, sources, 5, split=False)}
+    sources, references = group_references(load_corpus("tatoeba").test)
+    sources, references = sources[:SENTENCES], references[:SENTENCES]
+    systems: Systems = {"attnbook": functools.partial(ours.translate, sources, 5, split=False)}
     for precision in ("int8", "float32"):
         with tempfile.TemporaryDirectory() as folder:
             peer = Peer(ours, Path(folder), precision)

@@ -112,7 +112,11 @@ def base(sitting: Sitting) -> Result:
             signal.raise_signal(signal.SIGINT)  # as Ctrl-C does, this saves a checkpoint
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    options = {"out": sitting.folder, "resume": True, "callbacks": [watch_the_clock]}
+    options: dict[str, Any] = {
+        "out": sitting.folder,
+        "resume": True,
+        "callbacks": [watch_the_clock],
+    }
     try:
         translator, history = trained(BASE, corpus, sitting, checkpoint_seconds=120, **options)
     except KeyboardInterrupt:

@@ -15,9 +15,11 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
-from attnbook.course import notebooks
+from generate_labs import MARKER, make_lab
+from lab_files import exercise_id, source_of
+
 from attnbook.course.exercises import LABS
-from attnbook.course.generate import MARKER, make_lab
+from attnbook.grading import notebooks
 from experiments.common.cli_runs import ATTNBOOK
 from experiments.common.records import RESULTS, ROOT, Result, ResultFile
 
@@ -35,8 +37,8 @@ def hand_in(lab: str, kind: str) -> tuple[str, int]:
         "endless loop": f"\ndef {first.name}(*arguments):\n    while True:\n        pass",
     }
     for cell in notebook["cells"]:
-        cell["source"] = MARKER.sub("", notebooks.source_of(cell))
-        if notebooks.exercise_id(cell) == first.id:
+        cell["source"] = MARKER.sub("", source_of(cell))
+        if exercise_id(cell) == first.id:
             cell["source"] += endings.get(kind, "")
     text = json.dumps(notebook)
     return (text[:-100], 0) if kind == "cut short" else (text, len(LABS[lab]) - (kind in endings))

@@ -8,8 +8,9 @@ import functools
 import shutil
 import time
 
+from refresh_outputs import refresh
+
 from attnbook.course.exercises import LABS
-from attnbook.course.refresh import refresh
 from experiments.common.records import ROOT, RUNS, Result, ResultFile
 
 

@@ -1,8 +1,14 @@
-"""The second stage of the shipped Transformer's training: deeper, and on swapped pairs."""
+"""The second stage of the shipped Transformer's training: deeper, and on swapped pairs.
 
-import argparse
+It starts from the model that `shipped` trains, and goes on from its checkpoint if it is stopped.
+The result is kept in float16 beside the result files.
+"""
+
 import dataclasses
+import functools
+import json
 from pathlib import Path
+from typing import Any
 
 from torch import nn
 
@@ -10,17 +16,24 @@ import attnbook
 from attnbook.data import load_corpus
 from attnbook.models import Transformer
 from attnbook.training import Recipe, train
+from attnbook.training.runs import RunFolder
+from attnbook.translator import SHIPPED
+from experiments.benchmarks.robustness import robustness
 from experiments.benchmarks.swaps import Swapper
+from experiments.common.records import RESULTS, RUNS, Result, ResultFile
 
 # The block of the first stage that each block of the second starts from.
 ORIGINS = {"encoder": (0, 1, 1, 2), "decoder": (0, 0, 1)}
 EPOCHS = 9  # each with swaps of its own
+RUN, KEPT = RUNS / "second-stage", RESULTS / "second-stage"
 RECIPE = Recipe(steps=6600, batch_tokens=3000, muon_rate=0.01, learning_rate=0.005)
 
 
 def deepened(model: Transformer) -> Transformer:
     """The same function with more blocks: a repeated block starts by adding nothing."""
-    depths = {f"num_{stack}_layers": len(origins) for stack, origins in ORIGINS.items()}
+    depths: dict[str, Any] = {
+        f"num_{stack}_layers": len(origins) for stack, origins in ORIGINS.items()
+    }
     deeper = Transformer(dataclasses.replace(model.config, dropout=0.1, **depths))
     for name in ("embedding", "encoder_norm", "decoder_norm"):
         deeper.get_submodule(name).load_state_dict(model.get_submodule(name).state_dict())
@@ -34,17 +47,35 @@ def deepened(model: Transformer) -> Transformer:
     return deeper
 
 
-def train_second_stage(first_stage: str, folder: Path) -> None:
-    start, corpus = attnbook.load(first_stage), load_corpus("tatoeba")
+def train_second_stage() -> Result:
+    start, corpus = attnbook.load("transformer"), load_corpus("tatoeba")
     assert isinstance(start.model, Transformer)
-    swapper = Swapper(corpus.train)
-    swapped = [pair for _ in range(EPOCHS) for pair in swapper.epoch()]
-    corpus = dataclasses.replace(corpus, train=swapped)
-    train(deepened(start.model), corpus, start.vocabulary, RECIPE, out=folder, resume=True)
+    if not (RunFolder(RUN).read_record() or {}).get("finished"):
+        swapper = Swapper(corpus.train)
+        swapped = [pair for _ in range(EPOCHS) for pair in swapper.epoch()]
+        corpus = dataclasses.replace(corpus, train=swapped)
+        train(deepened(start.model), corpus, start.vocabulary, RECIPE, out=RUN, resume=True)
+    translator = attnbook.load(RUN)
+    first_stage = json.loads((SHIPPED / "transformer" / "config.json").read_text("utf-8"))
+    translator.info["training"]["from"] = {
+        "sha256": first_stage["sha256"],
+        "training": start.info["training"],
+    }
+    translator.info.update(credit=start.info["credit"], tidy_input=True)
+    translator.save(KEPT, overwrite=True, half=True)
+    weights = sum(weight.numel() for weight in translator.model.parameters())
+    return {"weights": weights, **translator.info["training"]["last_report"]}
+
+
+def score(model: str | Path, split: str) -> Result:
+    return robustness(attnbook.load(model), load_corpus("tatoeba"), split)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("first_stage")
-    parser.add_argument("folder", type=Path)
-    train_second_stage(**vars(parser.parse_args()))
+    results = ResultFile("second_stage")
+    models: dict[str, str | Path] = {"first stage": "transformer", "second stage": KEPT}
+    for name, model in models.items():
+        if model == KEPT:
+            results.run("training", train_second_stage)
+        results.run(f"{name}, test", functools.partial(score, model, "test"))
+    results.run("second stage, valid", functools.partial(score, KEPT, "valid"))

@@ -16,6 +16,7 @@ from torch import Tensor
 
 import attnbook
 from attnbook import Translator
+from attnbook.course.t5_support import REVISION
 from attnbook.data import Vocabulary, load_corpus, pocket
 from attnbook.data.pairs import sentence_key
 from attnbook.models import ARCHITECTURES, TranslationModel
@@ -69,9 +70,9 @@ def ours(translator: Translator) -> Attender:
 def t5() -> Attender:
     from transformers import AutoTokenizer, T5Model
 
-    tokenizer: Any = AutoTokenizer.from_pretrained(T5)
+    tokenizer: Any = AutoTokenizer.from_pretrained(T5, revision=REVISION)
     # The fused kernels do not return their weights.
-    model = T5Model.from_pretrained(T5, attn_implementation="eager").eval()
+    model = T5Model.from_pretrained(T5, revision=REVISION, attn_implementation="eager").eval()
     padded = functools.partial(tokenizer, padding=True, return_tensors="pt")
 
     @torch.no_grad()

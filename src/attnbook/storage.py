@@ -96,7 +96,11 @@ def save_model(folder: Path, saved: Saved, half_precision: bool = False) -> None
     }
     files = {WEIGHTS: safetensors.torch.save(weights), VOCABULARY: saved.vocabulary.model}
     hashes = {name: sha256(content) for name, content in files.items()}
-    config = {"model": description_of(saved.model), "info": saved.info, "sha256": hashes}
+    config: dict[str, Any] = {
+        "model": description_of(saved.model),
+        "info": saved.info,
+        "sha256": hashes,
+    }
     if kind := tokeniser_name(type(saved.vocabulary)):
         config["tokeniser"] = kind
     make_folder(folder)
