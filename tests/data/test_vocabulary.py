@@ -1,5 +1,7 @@
 import io
+import random
 import re
+import unicodedata
 
 import pytest
 import sentencepiece
@@ -111,7 +113,77 @@ def test_a_sample_of_a_large_corpus_still_knows_every_character(monkeypatch):
     assert vocabulary.decode(vocabulary.encode("a ß猫")) == "a ß猫"
 
 
-@pytest.mark.parametrize("text", ["你好，世界！（真的）……吗？。", "น้ำ ทำ"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "你好，世界！（真的）……吗？。",
+        "น้ำ ทำ",
+        "کتاب\u200cها را می\u200cخرم",
+        "ខ្ញុំ\u200bទៅ",
+        "10² 1½ 3.º ﬁn™",
+        "Oui\u202f! Non\xa0?",
+        "e\u0301te\u0301 été カﾞ \u1112\u1161\u11ab",
+        "<s> <unk> </s>▅\ufffd",
+    ],
+)
 def test_what_a_reference_holds_can_be_written(text):
     vocabulary = Vocabulary.train([("a", text)])
     assert vocabulary.decode(vocabulary.encode(text)) == text
+
+
+BLOCKS = {  # of Unicode: the first code point and the last
+    "Latin": (0x21, 0x7E),
+    "Latin with accents": (0xA0, 0x36F),
+    "Greek, Cyrillic": (0x370, 0x4FF),
+    "Hebrew, Arabic": (0x590, 0x6FF),
+    "Indic": (0x900, 0xDFF),
+    "Thai, Lao, Tibetan": (0xE00, 0xFFF),
+    "Hangul letters": (0x1100, 0x11FF),
+    "Khmer, Mongolian": (0x1780, 0x18AF),
+    "spaces, joiners": (0x2000, 0x2027),
+    "direction marks, numbers": (0x202A, 0x218F),
+    "blocks, shapes": (0x2582, 0x25FF),
+    "kana": (0x3000, 0x33FF),
+    "Chinese": (0x4E00, 0x4EFF),
+    "ligatures, wide and narrow forms": (0xF900, 0xFFFD),
+    "mathematical letters": (0x1D400, 0x1D7FF),
+    "emoji": (0x1F100, 0x1F64F),
+}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_text_in_any_script_comes_back_as_it_was_given(monkeypatch, seed):
+    if seed % 2:  # the pieces are then learned from a sample
+        monkeypatch.setattr("attnbook.data.vocabulary.MAX_PAIRS", 50)
+    draw = random.Random(seed)
+
+    def word():
+        blocks = draw.choices(list(BLOCKS.values()), k=2)
+        text = "".join(chr(draw.randint(*draw.choice(blocks))) for _ in range(draw.randint(1, 6)))
+        return unicodedata.normalize("NFD", text) if draw.random() < 0.2 else text
+
+    texts = [" ".join(word() for _ in range(draw.randint(1, 4))) for _ in range(400)]
+    vocabulary = Vocabulary.train(zip(texts[::2], texts[1::2], strict=True))
+    assert [vocabulary.decode(vocabulary.encode(text)) for text in texts] == texts
+
+
+def test_a_form_that_training_never_saw_is_still_normalised():
+    vocabulary = Vocabulary.train([("a fine 10²", "un été")])
+    assert vocabulary.encode("ａ\xa0ﬁne\te\u0301te\u0301") == vocabulary.encode("a fine été")
+
+
+def test_plain_text_gives_the_pieces_that_sentencepiece_alone_would(vocabulary):
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=(text for pair in PAIRS for text in pair),
+        model_writer=model,
+        model_type="bpe",
+        vocab_size=200,
+        character_coverage=1.0,
+        pad_id=0,
+        unk_id=1,
+        bos_id=2,
+        eos_id=3,
+        minloglevel=2,
+    )
+    assert Vocabulary(model.getvalue()).pieces(range(200)) == vocabulary.pieces(range(200))

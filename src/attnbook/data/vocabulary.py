@@ -1,8 +1,10 @@
 """One SentencePiece vocabulary for both languages."""
 
 import io
+import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Self
 
@@ -13,9 +15,12 @@ from attnbook.errors import AttnbookError, require
 DEFAULT_SIZE = 4000
 MAX_PAIRS = 250_000  # of more, an even sample teaches as much in far less memory
 LINE_LENGTH = 1000  # characters; SentencePiece learns nothing from a line of over 4,192 bytes
-# Normalising would turn Chinese punctuation into ASCII, and cut a Thai or Lao vowel in two. A
-# model could then never write these, and so never match its references.
-KEPT_AS_WRITTEN = "，！？：；（）～\u0e33\u0eb3"
+NORMALISATION = "nmt_nfkc"  # SentencePiece's default
+# Spaces, control characters and line ends only part words. "▁" is SentencePiece's own space.
+BETWEEN_WORDS = re.compile("[\0-\x20\x7f-\x9f\u2028\u2029\ud800-\udfff▁]")
+# SentencePiece learns nothing from a line with "▅", nor from the name of a special token.
+RESERVED = "▅"
+INSIDE_SPECIAL_NAME = re.compile("(?<=<)(?=(?:pad|unk|/?s)>)")
 
 
 def as_bytes(text: str) -> bytes:
@@ -36,6 +41,27 @@ def characters_of(pairs: Iterable[tuple[str, str]]) -> set[str]:
 def size_for(characters: set[str]) -> int:
     """Every character is a piece, and Chinese has thousands. Leave room for longer pieces."""
     return max(DEFAULT_SIZE, len(characters) + DEFAULT_SIZE // 2)
+
+
+def kept_as_written(texts: Iterable[str], characters: set[str]) -> list[str]:
+    """All that normalising would change in these texts. Each becomes a piece, and is left alone.
+
+    Normalising helps with what a user types, such as "ﬁ" for "fi". But if it turned the training
+    text's "10²" into "102", a model could never write that, and so never match its references.
+    """
+    normalise = sentencepiece.SentencePieceNormalizer(
+        rule_name=NORMALISATION,
+        add_dummy_prefix=False,
+        escape_whitespaces=False,
+        remove_extra_whitespaces=False,
+    ).normalize
+    spans = {character for character in characters if not BETWEEN_WORDS.match(character)}
+    # A letter and its accent may be changed together, where neither would be changed alone.
+    unusual = (text for text in texts if not unicodedata.is_normalized("NFKC", text))
+    for word in {word for text in unusual for word in BETWEEN_WORDS.split(text) if word}:
+        _, starts = normalise(word, with_offsets=True)
+        spans.update(word[start:end] for start, end in itertools.pairwise(starts))
+    return sorted(span for span in spans if span == RESERVED or normalise(span) != span)
 
 
 class Vocabulary:
@@ -66,21 +92,23 @@ class Vocabulary:
     def train(cls, pairs: Iterable[tuple[str, str]], size: int | None = None) -> Self:
         """Learn at most `size` byte-pair pieces. Give it the training pairs and no others.
 
-        The default is 4,000, or more if the text has over 2,000 different characters.
+        The default is 4,000, or more if the text has over 2,000 different characters. Each
+        sentence can be encoded and decoded unchanged, but for extra spaces and control characters.
         """
         pairs = list(pairs)
         characters = characters_of(pairs)
-        size = size_for(characters) if size is None else size
+        kept = kept_as_written(itertools.chain.from_iterable(pairs), characters)
+        size = size_for(characters.union(kept)) if size is None else size
         if len(pairs) > MAX_PAIRS:
             pairs = pairs[:: math.ceil(len(pairs) / MAX_PAIRS)]
-            pairs.append((" ".join(sorted(characters - characters_of(pairs))), ""))
-        kept = [character for character in KEPT_AS_WRITTEN if character in characters]
-        if "…" in characters and "。" in characters:  # in Chinese, it is not "..."
-            kept.append("…")
+            # The sample may hold a letter only under its accent, in a piece that is kept whole.
+            unseen = characters - characters_of(pairs) | set("".join(k for k in kept if len(k) > 1))
+            pairs.append((" ".join(sorted(unseen)), ""))
 
         sentences = []
         for pair in pairs:
             for text in filter(str.strip, pair):
+                text = INSIDE_SPECIAL_NAME.sub(" ", text.replace(RESERVED, " "))
                 starts = range(0, len(text), LINE_LENGTH)
                 sentences += [as_bytes(text[start : start + LINE_LENGTH]) for start in starts]
         require(sentences, "there is no text to learn a vocabulary from")
