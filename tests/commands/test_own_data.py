@@ -108,6 +108,13 @@ def test_a_shipped_model_is_scored_on_a_file_in_its_own_direction(capsys):
     assert "no column named en" in capsys.readouterr().err
 
 
+def test_markup_is_not_scored_as_text(capsys):
+    for side, name in enumerate(["news.en.sgm", "news.fr.sgm"]):
+        write(name, [["<srcset>"], *([f"<seg>{pair[side]}</seg>"] for pair in PAIRS)])
+    assert run("evaluate --data news.en.sgm news.fr.sgm --split all") == 1
+    assert "SGM" in capsys.readouterr().err
+
+
 def test_two_pairs_train_with_nothing_held_out(capsys):
     write("my.tsv", PAIRS[:2])
     assert run(f"train --data my.tsv --out run {SMALL}") == 0
@@ -124,7 +131,11 @@ def chinese(number):
 
 @pytest.mark.parametrize(
     ("sentence", "count", "tokeniser"),
-    [(chinese, 250, "zh"), (lambda number: f"هل تعد إلى {number}، يا صديقي؟", 50, "intl")],
+    [
+        (chinese, 250, "zh"),
+        (lambda number: f"هل تعد إلى {number}، يا صديقي؟", 50, "intl"),
+        (lambda number: f"من {number} کتاب\u200cها را می\u200cخرم.", 50, "intl"),
+    ],
 )
 def test_other_scripts_train_and_are_scored_with_their_tokeniser(
     capsys, sentence, count, tokeniser

@@ -29,8 +29,12 @@ def test_one_line_out_for_each_line_in(monkeypatch, capsys, encoding, ending):
 
 
 def test_other_encodings_are_named_and_empty_input_is_fine(monkeypatch, capsys):
-    assert translate(monkeypatch, "Hello.\nA café.\n".encode("cp1252")) == 1
-    assert "line 2 of the input is not UTF-8" in capsys.readouterr().err
+    assert translate(monkeypatch, "Hello.\nA café.\n".encode("cp1252")) == 0
+    output = capsys.readouterr()
+    assert output.out.splitlines() == attnbook.load().translate(["Hello.", "A café."])
+    assert "line 2: not UTF-8, so read as Windows-1252" in output.err
+    assert translate(monkeypatch, "Hi.\nЯ дома. Кошка спит.\n".encode("cp1251")) == 1
+    assert "line 2: not UTF-8" in capsys.readouterr().err
     assert translate(monkeypatch, b"") == 0
     assert capsys.readouterr().out == ""
 

@@ -33,11 +33,12 @@ def load(tmp_path, content, width=3):
         "5 3\n" + GLOVE.replace("\n", " \n"),
         GLOVE.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         GLOVE.replace(" ", "\t").encode("utf-16"),
+        GLOVE.encode("cp1252"),
         gzip.compress(GLOVE.encode(), mtime=0),
         unicodedata.normalize("NFD", GLOVE),
         GLOVE + ". . . 9 9 9\nno\u00a0break 9 9 9\nthe 9 9 9",
     ],
-    ids=["glove", "word2vec", "windows", "utf-16", "gzip", "decomposed", "phrases"],
+    ids=["glove", "word2vec", "windows", "utf-16", "cp1252", "gzip", "decomposed", "phrases"],
 )
 def test_whole_words_get_their_vectors(tmp_path, content):
     assert "at" in PIECES  # the end of "cat", which is not the word "at"
@@ -45,6 +46,16 @@ def test_whole_words_get_their_vectors(tmp_path, content):
     unit = rows["▁the"][0]
     expected = {"▁the": [1, 0, 0], "▁The": [1, 0, 0], "▁été": [0, 2, 0], ".": [0, 0, -3]}
     assert {piece: (row / unit).round().tolist() for piece, row in rows.items()} == expected
+
+
+def test_a_piece_takes_the_word_as_it_is_written_or_else_its_normal_form(tmp_path):
+    vocabulary = Vocabulary.train([("fin… fin!", "fine？ fine‼")] * 9, 200)
+    (tmp_path / "vectors").write_bytes("ﬁn 1\nfin 2\nﬁne 3\n... 4\n… 5\n? 6\n".encode())
+    table = nn.Embedding(len(vocabulary), 1)
+    load_pretrained(table, vocabulary, tmp_path / "vectors")
+    pieces = vocabulary.pieces(range(len(vocabulary)))
+    rows = table.weight[[pieces.index(piece) for piece in ("▁fin", "▁fine", "…", "？")], 0]
+    assert (2 * rows / rows[0]).tolist() == pytest.approx([2, 3, 5, 6])
 
 
 def test_a_file_of_pieces_matches_them_exactly(tmp_path):

@@ -1,12 +1,14 @@
 """Translate each TEXT, or each line of standard input."""
 
 import argparse
-import codecs
+import logging
 import sys
 from collections.abc import Iterator
 
-from attnbook.errors import AttnbookError
+from attnbook.data.text import Decoder, lines_of, with_line_feeds
 from attnbook.translator import load
+
+logger = logging.getLogger(__name__)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,19 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="*", metavar="TEXT")
 
 
-def decode_lines(content: bytes) -> list[str]:
-    """UTF-8, or UTF-16 with a byte-order mark, as Windows PowerShell writes it."""
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise AttnbookError(f"line {line} of the input is not UTF-8; save it as UTF-8") from error
-    if "\0" in text:
-        raise AttnbookError("the input holds NUL bytes, so it is not UTF-8 text; save it as UTF-8")
-    # Not splitlines(), which also breaks at U+2028 and would give more lines out than went in.
-    lines = text.split("\n" if "\n" in text else "\r")
-    return lines[:-1] if lines[-1] == "" else lines
+def piped_lines() -> list[str]:
+    decoder = Decoder("the input")
+    lines = list(lines_of(with_line_feeds(decoder.blocks(sys.stdin.buffer.read))))
+    if decoder.doubt:
+        logger.warning("%s", decoder.doubt)
+    return lines
 
 
 def input_blocks(text: list[str]) -> Iterator[list[str]]:
@@ -49,7 +44,7 @@ def input_blocks(text: list[str]) -> Iterator[list[str]]:
     elif sys.stdin.isatty():
         yield from ([line] for line in sys.stdin)
     else:
-        yield decode_lines(sys.stdin.buffer.read())
+        yield piped_lines()
 
 
 def run(options: argparse.Namespace) -> None:

@@ -10,10 +10,10 @@ from typing import Any
 
 from attnbook.data import pocket
 from attnbook.data.download import fetch
+from attnbook.data.files.account import Account
 from attnbook.data.files.loading import load_files
 from attnbook.data.files.locating import NotFound, Paths
 from attnbook.data.files.options import Options
-from attnbook.data.files.reading import Reading
 from attnbook.data.pairs import Corpus, Pair, sentence_key
 from attnbook.data.sources import TATOEBA, multi30k_file
 from attnbook.errors import AttnbookError, require, require_choice
@@ -108,7 +108,7 @@ def is_built_in(data: Paths) -> bool:
 
 def open_corpus(
     data: Paths, valid: Paths | None = None, test: Paths | None = None, **options: Any
-) -> tuple[Corpus, list[Reading]]:
+) -> tuple[Corpus, list[Account]]:
     """The corpus, and the account of each of a user's files."""
     if is_built_in(data):
         source, target = options.pop("source", None), options.pop("target", None)
@@ -145,7 +145,7 @@ def load_corpus(
     The other arguments settle what a file leaves in doubt. `header` says whether a row names the
     columns, and `blank_lines` whether those of aligned files count ("keep") or not ("skip").
     """
-    corpus, readings = open_corpus(
+    corpus, accounts = open_corpus(
         name,
         valid,
         test,
@@ -157,6 +157,6 @@ def load_corpus(
         skip_lines=skip_lines,
         blank_lines=blank_lines,
     )
-    for reading in readings:
-        reading.log()
+    for account in accounts:
+        account.log()
     return corpus

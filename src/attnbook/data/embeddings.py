@@ -1,8 +1,6 @@
 """Start a model's embeddings from a GloVe or word2vec text file."""
 
-import codecs
 import gzip
-import io
 import logging
 import os
 import unicodedata
@@ -13,31 +11,35 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from attnbook.data.text import Decoder, lines_of, with_line_feeds
 from attnbook.data.vocabulary import Vocabulary
 from attnbook.errors import AttnbookError, require
 
 logger = logging.getLogger(__name__)
 
+ADVICE = "save it as UTF-8, or if it is in word2vec's binary format, convert it to text"
+
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, from UTF-8 or marked UTF-16, gzipped or not."""
+    """The lines that are not blank, of a file that may be gzipped."""
+    decoder = Decoder(str(path), advice=ADVICE)
     try:
         with path.open("rb") as file:
             start = file.peek(4)
             require(not start.startswith(b"PK\x03\x04"), f"{path} is a zip archive; unpack it")
             raw = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
-            is_utf16 = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            with io.TextIOWrapper(raw, encoding="utf-16" if is_utf16 else "utf-8-sig") as text:
-                for number, line in enumerate(text, start=1):
-                    if line.strip():
-                        yield number, line.strip(" \t\n")
-    except UnicodeDecodeError as error:
-        raise AttnbookError(
-            f"{path} is not UTF-8 text; word2vec's binary format must be converted to text first"
-        ) from error
+            for number, line in enumerate(lines_of(with_line_feeds(decoder.blocks(raw.read))), 1):
+                if line.strip():
+                    yield number, line.strip(" \t")
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise AttnbookError(f"cannot read {path}: {reason}") from error
+    if decoder.doubt:
+        logger.warning("%s", decoder.doubt)
+
+
+def folded(word: str) -> str:
+    return unicodedata.normalize("NFKC", word)
 
 
 def is_number(text: str) -> bool:
@@ -63,9 +65,12 @@ def read_vectors(path: Path, wanted: set[str]) -> dict[str, Tensor]:
         where = f"{path}, line {number}"
         if count > 1 and len(values) > width and not is_number(values[-width - 1]):
             continue  # a phrase such as ". . .", which is no piece of ours
-        require(len(values) == width > 0, f"{where}: expected a word and {width or 'its'} numbers")
-        word = unicodedata.normalize("NFKC", word)
-        keep = word in wanted and word not in vectors
+        require(
+            len(values) == width > 0,
+            f"{where}: expected a word and {width or 'its'} numbers, as text and not in binary",
+        )
+        word = unicodedata.normalize("NFC", word)
+        keep = folded(word) in wanted and word not in vectors
         if keep or count == 1:
             require(all(map(is_number, values)), f"{where}: expected numbers such as -0.25")
             vector = torch.tensor([float(value) for value in values])
@@ -73,7 +78,8 @@ def read_vectors(path: Path, wanted: set[str]) -> dict[str, Tensor]:
             if keep:
                 vectors[word] = vector
     require(promised in (None, count), f"{path} promises {promised} words and has {count}")
-    return vectors
+    # A word as it is written comes before another form of it, such as "ﬁn" for "fin".
+    return {folded(word): vectors[word] for word in reversed(vectors)} | vectors
 
 
 def load_pretrained(
@@ -87,7 +93,7 @@ def load_pretrained(
     """
     pieces = vocabulary.pieces(range(len(vocabulary)))
     spellings = [[piece, piece.lstrip("▁"), piece.lstrip("▁").lower()] for piece in pieces]
-    vectors = read_vectors(Path(path), {word for words in spellings for word in words})
+    vectors = read_vectors(Path(path), {folded(word) for words in spellings for word in words})
     has_pieces = any(word.startswith("▁") for word in vectors)
     rows = {}
     for row, (piece, words) in enumerate(zip(pieces, spellings, strict=True)):
@@ -95,7 +101,7 @@ def load_pretrained(
             words = words[:1]
         elif piece[0].isalnum() or row in (vocabulary.bos_id, vocabulary.eos_id):
             continue
-        if known := [word for word in words if word in vectors]:
+        if known := [form for word in words for form in (word, folded(word)) if form in vectors]:
             rows[row] = vectors[known[0]]
     require(rows, f"{path} has a vector for none of the vocabulary's pieces")
 

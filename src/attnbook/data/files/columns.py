@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from attnbook.data.files.names import is_language, meaning, plain
 from attnbook.data.files.options import Options
+from attnbook.data.files.rows import Cells
 from attnbook.errors import AttnbookError, require
-
-Row = Sequence[str]
 
 NOT_PROSE = re.compile(r"[\w.:/#+-]{0,40}\d[\w.:/#+-]*|https?://\S+|CC-BY .*")
 
@@ -21,7 +20,7 @@ class NoSuchName(AttnbookError):
 class Choice:
     source: int
     target: int
-    names: Row  # of every column, with "" for one that has none
+    names: Cells  # of every column, with "" for one that has none
 
     def label(self, column: int) -> str:
         """The corpus's name for this side, which chooses the same column again."""
@@ -38,25 +37,25 @@ class Choice:
         return f"source is column {source}, target is column {target}{rest}"
 
 
-def described(columns: Sequence[int], names: Row) -> str:
+def described(columns: Sequence[int], names: Cells) -> str:
     shown = [f"{c + 1} ({' '.join(names[c].split())})" if names[c] else str(c + 1) for c in columns]
     return ", ".join(shown[:12] + ["…"] * (len(shown) > 12))
 
 
-def matching(wanted: str, names: Row) -> list[int]:
+def matching(wanted: str, names: Cells) -> list[int]:
     same_name = [c for c, name in enumerate(names) if plain(name) == plain(wanted)]
     sense = meaning(wanted)
     return same_name or [c for c, name in enumerate(names) if sense and meaning(name) == sense]
 
 
-def holds_prose(column: int, sample: Sequence[Row]) -> bool:
+def holds_prose(column: int, sample: Sequence[Cells]) -> bool:
     """False for a column of numbers, ids, credits, one repeated label, or nothing."""
     cells = [cell for row in sample if column < len(row) and (cell := row[column].strip())]
     prose = [cell for cell in cells if not NOT_PROSE.fullmatch(cell[:200])]
     return len(prose) > 0.1 * len(cells) and (len(sample) < 3 or len(set(prose)) > 1)
 
 
-def find(file: str, flag: str, wanted: str, names: Row) -> int:
+def find(file: str, flag: str, wanted: str, names: Cells) -> int:
     columns = described(range(len(names)), names)
     if wanted.isdecimal():
         require(
@@ -77,7 +76,7 @@ def find(file: str, flag: str, wanted: str, names: Row) -> int:
     )
 
 
-def likely_columns(names: Row, sample: Sequence[Row], excluded: Collection[int]) -> list[int]:
+def likely_columns(names: Cells, sample: Sequence[Cells], excluded: Collection[int]) -> list[int]:
     """The columns that could be a side: the languages, or else source and target, or else two."""
     usable = [c for c in range(len(names)) if c not in excluded]
     prose = [c for c in usable if not sample or holds_prose(c, sample)]
@@ -94,7 +93,11 @@ def likely_columns(names: Row, sample: Sequence[Row], excluded: Collection[int])
 
 
 def choose(
-    file: str, names: Row, sample: Sequence[Row], options: Options, excluded: Collection[int] = ()
+    file: str,
+    names: Cells,
+    sample: Sequence[Cells],
+    options: Options,
+    excluded: Collection[int] = (),
 ) -> Choice:
     source, target = (
         None if wanted is None else find(file, flag, wanted, names)

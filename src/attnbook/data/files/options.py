@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from attnbook.errors import AttnbookError, require, require_choice
 
 BLANK_LINES = ("keep", "skip")
-DELIMITER_NAMES = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "\\t": "\t"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from attnbook.data.files.reading import Reading
+from attnbook.data.files.account import Account
 from attnbook.data.pairs import Pair, sentence_key
 from attnbook.errors import require
 
@@ -29,25 +29,25 @@ def fingerprint(pairs: Sequence[Pair]) -> str:
     return hashlib.sha256(np.unique(source_hashes(pairs)).astype(">u8").tobytes()).hexdigest()
 
 
-def make_splits(readings: Mapping[str, Reading]) -> dict[str, list[Pair]]:
-    """Drop from each reading the sources of a later split. Cut missing splits from training."""
+def make_splits(accounts: Mapping[str, Account]) -> dict[str, list[Pair]]:
+    """Drop from each account the sources of a later split. Cut missing splits from training."""
     splits: dict[str, list[Pair]] = {}
     held_out = np.empty(0, np.uint64)
-    for split in (name for name in ("test", "valid", "train") if name in readings):
-        reading = readings[split]
-        hashes = source_hashes(reading.pairs)
+    for split in (name for name in ("test", "valid", "train") if name in accounts):
+        account = accounts[split]
+        hashes = source_hashes(account.pairs)
         fresh = ~np.isin(hashes, held_out)
-        require(fresh.any(), f"every source of {reading.name} is also in a held-out file")
-        for number in itertools.compress(reading.numbers, ~fresh):
-            reading.drop(number, "its source is also in a held-out file")
-        reading.pairs = splits[split] = list(itertools.compress(reading.pairs, fresh))
-        reading.numbers = array("l", itertools.compress(reading.numbers, fresh))
+        require(fresh.any(), f"every source of {account.name} is also in a held-out file")
+        for number in itertools.compress(account.numbers, ~fresh):
+            account.drop(number, "its source is also in a held-out file")
+        account.pairs = splits[split] = list(itertools.compress(account.pairs, fresh))
+        account.numbers = array("l", itertools.compress(account.numbers, fresh))
         hashes = hashes[fresh]
         held_out = np.concatenate([held_out, hashes])
 
     # The sources with the lowest hashes are held out, each with all of its translations.
     distinct, ranks = np.unique(hashes, return_inverse=True)
-    missing = [split for split in ("test", "valid") if split not in readings]
+    missing = [split for split in ("test", "valid") if split not in accounts]
     size = min(math.ceil(HELD_OUT_SHARE * len(distinct)), MAX_HELD_OUT)
     size = size if len(distinct) > len(missing) else 0
     pairs = splits["train"]
