@@ -78,7 +78,7 @@ class Decoder:
         is_wide = encoding is not None and encoding.startswith(("utf-16", "utf-32"))
         require(
             self.given or is_wide or raw.count(0) <= max(2, len(raw) / 50),
-            f"{self.name} is not text but binary; unpack it, or export it as text",
+            f"{self.name} is not text; unpack or export it if it is binary, or else {self.advice}",
         )
         if encoding is None:
             raise AttnbookError(f"{self.not_utf_8(raw, line)}; {self.advice}")

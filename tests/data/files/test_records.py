@@ -72,7 +72,7 @@ def test_what_spoils_an_array_is_named():
 
 def test_an_array_is_not_built_if_it_is_too_big(monkeypatch):
     monkeypatch.setattr(unpacking, "MAX_LINES", 9000)
-    bomb = gzip.compress(b'[["a", "b"]' + b",[]" * 2_000_000)[:-20]
+    bomb = gzip.compress(b'[["a", "b"]' + b",[]" * 200_000)[:-20]
     assert "limit of 9,000 records" in refusal(write("bomb.gz", bomb))
     monkeypatch.setattr("attnbook.data.files.formats.records.MAX_WHOLE_BYTES", 1000)
     assert "at most 1,000 bytes" in refusal(write("pairs", json.dumps(NUMBERED, indent=1)))

@@ -82,6 +82,7 @@ class Layout:
         names += [""] * (table.width - len(names))
         self.choice = choice = choose(table.name, names, sample, options, table.excluded)
         self.source, self.target, self.width = choice.source, choice.target, len(names)
+        self.sides = plain(names[choice.source]), plain(names[choice.target])
 
         self.doubts = [
             f"{table.name}: column {column + 1} does not look like sentences; "
@@ -115,10 +116,10 @@ class Layout:
 
     def follow_header(self, row: Row) -> bool:
         """If this row names both sides, take them from where it says. Speak up if it may."""
-        cells = row.cells
-        if len([cell for cell in cells if not cell.endswith((".", "!", "?"))]) < 2:
+        cells, sides = row.cells, self.sides
+        short = [cell for cell in cells if not cell.endswith((".", "!", "?"))]
+        if not any(meaning(cell) or plain(cell) in sides for cell in short[1:]):
             return False  # most rows, and quickly
-        sides = self.choice.names[self.choice.source], self.choice.names[self.choice.target]
         source, target = (matching(side, cells) if side else [] for side in sides)
         if len(source) == len(target) == 1 and source != target:
             if (source[0], target[0]) != (self.source, self.target):
