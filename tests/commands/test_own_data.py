@@ -9,7 +9,7 @@ import sacrebleu
 
 import attnbook
 from attnbook.cli import main
-from attnbook.commands import train as train_command
+from attnbook.commands import new_model
 from attnbook.data import load_corpus, pocket
 
 SMALL = "--d-model 16 --num-heads 2 --d-ff 16 --num-layers 1 --batch-size 4 --steps 2"
@@ -83,8 +83,8 @@ def test_a_run_remembers_its_files_from_any_folder_and_after_a_move(tmp_path, mo
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        real = train_command.train
-        patch.setattr(train_command, "train", lambda *a, **k: real(*a, **k | {"callbacks": [stop]}))
+        real = new_model.train
+        patch.setattr(new_model, "train", lambda *a, **k: real(*a, **k | {"callbacks": [stop]}))
         assert run(f"train {flags} --out run") == 130
     monkeypatch.chdir("run")
     assert run("train --resume --out .") == 0
