@@ -9,7 +9,7 @@ import sacrebleu
 
 import attnbook
 from attnbook.cli import main
-from attnbook.commands import train as train_command
+from attnbook.commands import new_model
 from attnbook.data import load_corpus, pocket
 
 SMALL = "--d-model 16 --num-heads 2 --d-ff 16 --num-layers 1 --batch-size 4 --steps 2"
@@ -83,8 +83,8 @@ def test_a_run_remembers_its_files_from_any_folder_and_after_a_move(tmp_path, mo
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        real = train_command.train
-        patch.setattr(train_command, "train", lambda *a, **k: real(*a, **k | {"callbacks": [stop]}))
+        real = new_model.train
+        patch.setattr(new_model, "train", lambda *a, **k: real(*a, **k | {"callbacks": [stop]}))
         assert run(f"train {flags} --out run") == 130
     monkeypatch.chdir("run")
     assert run("train --resume --out .") == 0
@@ -108,6 +108,13 @@ def test_a_shipped_model_is_scored_on_a_file_in_its_own_direction(capsys):
     assert "no column named en" in capsys.readouterr().err
 
 
+def test_markup_is_not_scored_as_text(capsys):
+    for side, name in enumerate(["news.en.sgm", "news.fr.sgm"]):
+        write(name, [["<srcset>"], *([f"<seg>{pair[side]}</seg>"] for pair in PAIRS)])
+    assert run("evaluate --data news.en.sgm news.fr.sgm --split all") == 1
+    assert "SGM" in capsys.readouterr().err
+
+
 def test_two_pairs_train_with_nothing_held_out(capsys):
     write("my.tsv", PAIRS[:2])
     assert run(f"train --data my.tsv --out run {SMALL}") == 0
@@ -124,7 +131,11 @@ def chinese(number):
 
 @pytest.mark.parametrize(
     ("sentence", "count", "tokeniser"),
-    [(chinese, 250, "zh"), (lambda number: f"هل تعد إلى {number}، يا صديقي؟", 50, "intl")],
+    [
+        (chinese, 250, "zh"),
+        (lambda number: f"هل تعد إلى {number}، يا صديقي؟", 50, "intl"),
+        (lambda number: f"من {number} کتاب\u200cها را می\u200cخرم.", 50, "intl"),
+    ],
 )
 def test_other_scripts_train_and_are_scored_with_their_tokeniser(
     capsys, sentence, count, tokeniser
