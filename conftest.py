@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from attnbook.commands.allocator import VARIABLES
+
 SANITISER = Path(__file__).parent / "tests" / "notebooks" / "sanitise.cfg"
 # These have the longest files. Started last, one of them would keep the other workers waiting.
 STARTED_FIRST = ("solutions/", "tests/commands/", "tests/site/", "tests/training/")
 
 # Set before PyTorch is imported, and inherited by each notebook's kernel.
 os.environ["TQDM_DISABLE"] = "1"
+os.environ.update({name: str(size) for name, size in VARIABLES.items()})  # as `attnbook lab` does
 if os.environ.get("ATTNBOOK_TEST_DEVICE") != "cuda":
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
 if "PYTEST_XDIST_WORKER" in os.environ:  # there is a worker for each core already

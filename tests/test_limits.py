@@ -43,6 +43,7 @@ for command in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
 def test_absurd_sizes_get_one_line_under_a_cap_on_memory_and_time(tmp_path):
     commands = [command.format(out="run") for command in REFUSALS]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from attnbook import AttnbookError
 from attnbook.data import load_corpus, pocket
-from attnbook.data.files.text import MAX_BYTES
+from attnbook.data.files.unpacking import MAX_BYTES
 from experiments.common.cli_runs import peak_memory_mb
 from experiments.common.records import RESULTS, Result, ResultFile
 

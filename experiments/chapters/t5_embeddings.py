@@ -1,15 +1,12 @@
 """Embeddings for our vocabulary, made from those of T5-small. Needs the `t5` extra."""
 
-from pathlib import Path
-
 import torch
 from jaxtyping import Float
 from safetensors import safe_open
 from torch import Tensor, nn
 
+from attnbook.course import t5_support
 from attnbook.data import Vocabulary
-
-T5 = "google-t5/t5-small"
 
 
 def average_over_pieces(
@@ -46,10 +43,9 @@ def principal_components(
 @torch.no_grad()
 def start_from_t5(table: nn.Embedding, vocabulary: Vocabulary) -> None:
     """Replace the rows that T5 can spell, at the scale of the random ones."""
-    from huggingface_hub import hf_hub_download
-
-    theirs = Vocabulary(Path(hf_hub_download(T5, "spiece.model")).read_bytes())
-    with safe_open(hf_hub_download(T5, "model.safetensors"), "pt") as weights:
+    folder = t5_support.download()
+    theirs = Vocabulary((folder / "spiece.model").read_bytes())
+    with safe_open(folder / "model.safetensors", "pt") as weights:
         vectors = average_over_pieces(vocabulary, theirs, weights.get_tensor("shared.weight"))
     reduced = principal_components(torch.stack(list(vectors.values())), table.embedding_dim)
     table.weight[list(vectors)] = reduced * table.weight.std() / reduced.std()

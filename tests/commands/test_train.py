@@ -68,6 +68,7 @@ def test_the_vocabulary_never_sees_held_out_text(train, tmp_path, monkeypatch):
     assert all(vocabulary.unk_id in vocabulary.encode(text) for text in held_out[0])
 
 
+@pytest.mark.slow
 def test_the_base_preset_takes_a_few_steps(train, tmp_path):
     assert train("--preset base --data pocket --steps 2") == 0
     model, recipe = record(tmp_path)["model"], record(tmp_path)["recipe"]
@@ -152,6 +153,7 @@ def test_a_finished_run_is_protected(train, tmp_path, capsys, flags, message):
     assert (tmp_path / "model.safetensors").read_bytes() == weights
 
 
+@pytest.mark.slow
 def test_wandb_gets_every_report_offline(train, tmp_path, monkeypatch):
     import wandb
 
@@ -172,6 +174,7 @@ def test_wandb_is_optional(train, monkeypatch, capsys):
     assert "pip install wandb" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="POSIX signals")
 def test_a_process_that_is_interrupted_and_then_killed_resumes_to_the_same_weights(tmp_path):
     def start(folder, flags):

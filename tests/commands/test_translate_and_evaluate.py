@@ -8,15 +8,16 @@ import sacrebleu
 
 import attnbook
 from attnbook.cli import main
+from attnbook.commands import translate as command
 from attnbook.commands.evaluate import table
 from attnbook.data import load_corpus
 
 LINES = ["The cat sleeps.", "", "The dog\u2028eats. 🙂", "  ", "I am home."]
 
 
-def translate(monkeypatch, content):
+def translate(monkeypatch, content, *flags):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    return main(["translate"])
+    return main(["translate", *flags])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -84,10 +85,77 @@ def test_the_table_keeps_every_reference_whole():
 
 def test_odd_and_long_lines_each_give_one_line_and_a_warning(monkeypatch, capsys):
     lines = ["I am home.", "🙂", "", "我在家。", "مرحبا", "<script> $x$ </s>", "I am home. " * 40]
-    assert translate(monkeypatch, "\n".join(lines).encode()) == 0
+    assert translate(monkeypatch, "\n".join(lines).encode(), "--no-split") == 0
     output = capsys.readouterr()
     translations = output.out.splitlines()
     assert [bool(line) for line in translations] == [bool(line) for line in lines]
     assert translations[-1] == " ".join([translations[0]] * 40)
     assert "does not know; the first is input 2" in output.err
     assert "input 7 has" in output.err and "translated in parts" in output.err
+
+
+def test_every_sentence_of_a_line_is_translated(capsys):
+    sentences = ["I am tired.", "My sister has a black cat.", "We will leave tomorrow."]
+    assert main(["translate", " ".join(sentences), *sentences]) == 0
+    together, *apart = capsys.readouterr().out.splitlines()
+    assert together == " ".join(apart)
+
+
+class Pipe(io.RawIOBase):
+    """Gives what `arrivals` yields, one read at a time."""
+
+    def __init__(self, arrivals):
+        self.arrivals = arrivals
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        content = next(self.arrivals, b"")
+        buffer[: len(content)] = content
+        return len(content)
+
+
+def pipe(monkeypatch, arrivals):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Pipe(arrivals))))
+    return main(["translate"])
+
+
+def test_a_piped_line_is_answered_before_the_next_is_read_and_outlives_ctrl_c(monkeypatch, capsys):
+    seen = []
+
+    def arrivals():
+        for content in (b"I am home.\n", b"\n", b"I am ", "home. \N{CAT}\n".encode()):
+            yield content
+            seen.append(capsys.readouterr())
+        raise KeyboardInterrupt
+
+    assert pipe(monkeypatch, arrivals()) == 130
+    assert [output.out.count("\n") for output in seen] == [1, 1, 0, 1]
+    assert "the first is input 3" in seen[-1].err
+
+
+def test_an_endless_line_is_refused_as_it_passes_the_limit(monkeypatch, capsys):
+    arrivals = iter([b"I am home.\n", *[b"word " * 1000] * 100])
+    assert pipe(monkeypatch, arrivals) == 1
+    output = capsys.readouterr()
+    assert output.out.count("\n") == 1 and "line 2: over the limit of 100,000" in output.err
+    assert len(list(arrivals)) == 79
+    assert main(["translate", "word " * 20_001]) == 1
+
+
+def test_a_file_goes_in_batches_of_a_bounded_size_and_shows_progress(monkeypatch, capsys):
+    sizes = []
+
+    def echo(self, lines, *settings):
+        sizes.append(len(lines))
+        return [line for _, line in lines]
+
+    monkeypatch.setattr(attnbook.Translator, "_translate", echo)
+    monkeypatch.setattr(command, "PATIENCE", 0)
+    monkeypatch.delenv("TQDM_DISABLE")
+    text = "".join(f"This is line {number}.\n" for number in range(20_000))
+    assert translate(monkeypatch, text.encode()) == 0
+    output = capsys.readouterr()
+    assert output.out == text and "20000 lines" in output.err
+    assert max(sizes) == 1000 and len(sizes) < 30

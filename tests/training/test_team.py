@@ -16,7 +16,10 @@ from attnbook.cli import main
 from attnbook.training import Recipe, train
 from attnbook.training.team import joining_team
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback device")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback device"),
+]
 
 # Five sentences split unevenly; one sentence leaves the second process with none.
 BATCH_SIZES = (5, 1)

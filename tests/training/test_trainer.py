@@ -162,6 +162,16 @@ def test_a_run_of_format_1_resumes(tmp_path):
     assert history.losses[2] < history.losses[1] < history.losses[0]
 
 
+def test_a_run_of_format_1_keeps_its_vocabulary_if_another_is_learned(tmp_path, caplog):
+    shutil.unpack_archive(Path(__file__).with_name("format-1-run.zip"), tmp_path)
+    first = (tmp_path / "checkpoints" / "vocabulary.model").read_bytes()
+    vocabulary = Vocabulary.train([*tiny.corpus().train, ("10²", "10²")], 120)
+    options = {"out": tmp_path, "resume": True}
+    assert train(tiny.transformer(), tiny.corpus(), vocabulary, RECIPE, **options).last.step == 40
+    assert vocabulary.model == first and "began with" in caplog.text
+    assert vocabulary.encode("the cat") == attnbook.load(tmp_path).vocabulary.encode("the cat")
+
+
 def test_only_damaged_checkpoints_are_kept_and_named(tmp_path):
     files = cut_short(tmp_path)
     for file in files:

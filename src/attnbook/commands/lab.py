@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from attnbook.commands.allocator import VARIABLES
 from attnbook.disk import make_folder, write_atomically
 from attnbook.errors import AttnbookError, require
 
@@ -94,6 +95,8 @@ def start_jupyterlab(folder: Path, notebook: str, flags: Sequence[str]) -> None:
         "this again",
     )
     command = [sys.executable, "-m", "jupyterlab", *flags, str(folder / notebook)]
+    for name, size in VARIABLES.items():  # for the kernels
+        os.environ.setdefault(name, str(size))
     if os.name == "posix":
         os.execv(sys.executable, command)
     else:

@@ -1,12 +1,26 @@
 """Translate each TEXT, or each line of standard input."""
 
 import argparse
+import io
 import logging
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import cast
 
-from attnbook.data.text import Decoder, lines_of, with_line_feeds
+from tqdm import tqdm
+
+from attnbook.data.text import (
+    Decoder,
+    lines_by_block,
+    require_short,
+    with_line_feeds,
+    with_short_lines,
+)
 from attnbook.translator import load
+
+BATCH_LINES = 1000  # translated together, and then written
+PATIENCE = 3  # seconds before a job shows its progress
 
 logger = logging.getLogger(__name__)
 
@@ -26,30 +40,41 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
+    parser.add_argument(
+        "--no-split", dest="split", action="store_false", help="translate each line whole"
+    )
     parser.add_argument("text", nargs="*", metavar="TEXT")
 
 
-def piped_lines() -> list[str]:
-    decoder = Decoder("the input")
-    lines = list(lines_of(with_line_feeds(decoder.blocks(sys.stdin.buffer.read))))
-    if decoder.doubt:
-        logger.warning("%s", decoder.doubt)
-    return lines
+def piped_batches() -> Iterator[list[str]]:
+    """Whatever lines have arrived: one, from someone who waits for it, or many, from a file."""
+    decoder, stream = Decoder("the input"), cast(io.BufferedReader, sys.stdin.buffer)
+    blocks = with_short_lines(with_line_feeds(decoder.blocks(stream.read1)), decoder.name)
+    for lines in lines_by_block(blocks):
+        if decoder.doubt:
+            logger.warning("%s", decoder.doubt)
+            decoder.doubt = ""
+        for start in range(0, len(lines), BATCH_LINES):
+            yield lines[start : start + BATCH_LINES]
 
 
-def input_blocks(text: list[str]) -> Iterator[list[str]]:
-    """Someone typing gets an answer after each line. A pipe is read whole, to fill batches."""
+def batches(text: list[str]) -> Iterable[list[str]]:
+    for number, argument in enumerate(text, 1):
+        require_short(len(argument), f"TEXT {number}")
     if text:
-        yield text
-    elif sys.stdin.isatty():
-        yield from ([line] for line in sys.stdin)
-    else:
-        yield piped_lines()
+        return [text]
+    return ([line] for line in sys.stdin) if sys.stdin.isatty() else piped_batches()
 
 
 def run(options: argparse.Namespace) -> None:
+    inputs, done = batches(options.text), 0
     translator = load(options.model, device=options.device)
-    for lines in input_blocks(options.text):
-        for translation in translator.translate(lines, options.beam_size, options.length_penalty):
-            print(translation)
-        sys.stdout.flush()
+    settings = options.beam_size, options.length_penalty, options.split
+    # On a terminal, the translations show the progress themselves.
+    hidden = sys.stdout.isatty() or bool(os.environ.get("TQDM_DISABLE"))
+    with tqdm(unit=" lines", delay=PATIENCE, disable=hidden) as progress:
+        for lines in inputs:
+            translations = translator._translate(list(enumerate(lines, done + 1)), *settings)
+            print(*translations, sep="\n", flush=True)
+            done += len(lines)
+            progress.update(len(lines))

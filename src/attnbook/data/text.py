@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
@@ -10,6 +11,7 @@ import charset_normalizer
 from attnbook.errors import AttnbookError, require
 
 BLOCK = 2**16  # bytes
+MAX_LINE_LENGTH = 100_000  # characters; more than a block holds
 # Left to choose among all that it knows, the library takes French for Baltic or Turkish.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 ENDS_A_CHARACTER = re.compile(rb"\A[\0-\x7f]\Z|[^\xd8-\xdb][\0-\x7f]")  # in all of ENCODINGS
@@ -113,12 +115,39 @@ def with_line_feeds(blocks: Iterable[str]) -> Iterator[str]:
         yield newlines.decode("", final=True)
 
 
-def lines_of(blocks: Iterable[str]) -> Iterator[str]:
-    """Cut at LF alone: `splitlines` would also break a sentence at U+2028."""
+def lines_by_block(blocks: Iterable[str]) -> Iterator[list[str]]:
+    """The lines that each block completes. Only LF ends one: `splitlines` would cut at U+2028."""
     rest = ""
     for text in blocks:
         *lines, rest = (rest + text).split("\n")
-        # Joining two files leaves the second's byte-order mark at the start of a line.
-        yield from (line.strip("\r").lstrip("\ufeff") for line in lines)
+        yield list(map(trimmed, lines))
     if rest:
-        yield rest.strip("\r").lstrip("\ufeff")
+        yield [trimmed(rest)]
+
+
+def lines_of(blocks: Iterable[str]) -> Iterator[str]:
+    return itertools.chain.from_iterable(lines_by_block(blocks))
+
+
+def trimmed(line: str) -> str:
+    # Joining two files leaves the second's byte-order mark at the start of a line.
+    return line.strip("\r").lstrip("\ufeff")
+
+
+def with_short_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
+    """Refuse a line as soon as it passes the limit, and not when all of it has been read."""
+    number, length = 1, 0
+    for text in blocks:
+        first, last = text.find("\n"), text.rfind("\n")
+        length += len(text) if first < 0 else first
+        require_short(length, f"{name}, line {number}")
+        yield text
+        number += text.count("\n")
+        length = length if last < 0 else len(text) - last - 1
+
+
+def require_short(length: int, where: str) -> None:
+    require(
+        length <= MAX_LINE_LENGTH,
+        f"{where}: over the limit of {MAX_LINE_LENGTH:,} characters a line",
+    )

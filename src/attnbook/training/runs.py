@@ -123,6 +123,8 @@ class RunFolder:
                 now = settings[section].get(name)
                 hashed = name in ("vocabulary", "sentences", "starting weights")
                 change = f"other {name}" if hashed else f"{name} {before}, and now it is {now}"
+                if name == "vocabulary":
+                    change += f", which is in {self.checkpoints / storage.VOCABULARY}"
                 require(before == now, f"cannot resume {self.path}: it began with {change}")
 
     def final_checkpoint(self) -> Checkpoint:

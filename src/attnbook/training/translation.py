@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -17,6 +18,7 @@ from attnbook.training.history import History
 from attnbook.training.loop import mean_loss
 from attnbook.training.progress import Callback
 from attnbook.training.recipe import Recipe
+from attnbook.training.runs import RunFolder
 from attnbook.training.trainer import fit
 
 logger = logging.getLogger(__name__)
@@ -43,6 +45,8 @@ def train(
     goes, and the saved model at the end. `notes` are JSON values to keep with the run. Each
     callback gets every `Report`. Setting the variable `TQDM_DISABLE=1` hides the progress bar.
     """
+    if resume and out is not None:
+        keep_first_vocabulary(RunFolder(Path(out)), corpus, vocabulary)
     return fit(
         model,
         encode_corpus(corpus, vocabulary, model, recipe),
@@ -55,6 +59,24 @@ def train(
         callbacks=callbacks,
         notes=notes,
     )
+
+
+def keep_first_vocabulary(folder: RunFolder, corpus: Corpus, vocabulary: Vocabulary) -> None:
+    """A program that learns its vocabulary again must still resume a run of the first release.
+
+    That release normalised characters that are now kept, so the same text gave other pieces.
+    """
+    record, stored = folder.read_record(), folder.stored_vocabulary()
+    if not record or "changed" in record["model"] or not stored or stored.model == vocabulary.model:
+        return
+    same_text = sentences_hash(EncodedPairs(corpus.train, stored)) == record["data"]["sentences"]
+    if same_text and len(stored) == len(vocabulary):
+        logger.warning("the vocabulary given is now the one that %s began with", folder.path)
+        vars(vocabulary).update(vars(stored))  # in place, as the caller will translate with it
+
+
+def sentences_hash(pairs: EncodedPairs) -> str:
+    return sha256(pairs.sources.ids.tobytes() + pairs.targets.ids.tobytes())
 
 
 def validation_loss(
@@ -76,7 +98,6 @@ def encode_corpus(
         if too_long := len(pairs.lengths) - len(pairs.usable):
             logger.warning("left out %d %s pair(s) of over %d tokens", too_long, name, limit)
     source, target = corpus.source_language, corpus.target_language
-    ids = train_pairs.sources.ids.tobytes() + train_pairs.targets.ids.tobytes()
     return TrainingData(
         train_pairs,
         valid_pairs if len(valid_pairs.usable) else None,
@@ -85,7 +106,7 @@ def encode_corpus(
             "corpus": corpus.name,
             "source": source,
             "target": target,
-            "sentences": sha256(ids),
+            "sentences": sentences_hash(train_pairs),
         },
         origin={"files": corpus._origin} if corpus._origin else {},
         info={

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from attnbook.data.files.options import Options
-from attnbook.data.text import Decoder, lines_of, with_line_feeds
+from attnbook.data.text import Decoder, lines_of, require_short, with_line_feeds, with_short_lines
 from attnbook.errors import AttnbookError, require
 
 MAX_BYTES = 1_000_000_000  # of one file, unpacked
 MAX_WHOLE_BYTES = 100_000_000  # of a workbook or a JSON array, which is held in memory whole
 MAX_LINES = 5_000_000
-MAX_LINE_LENGTH = 100_000  # characters; more than a block of text holds
 
 SAMPLE = 300  # the lines or rows from which a file's layout is worked out
 ADVICE = "give --encoding, such as cp1251, gb18030, or utf-8 to drop the lines that are not"
@@ -38,9 +37,7 @@ def require_within_limits(
         raise AttnbookError(f"{path} is over the limit of {MAX_BYTES:,} bytes, unpacked")
     if line > MAX_LINES:
         raise AttnbookError(f"{path} is over the limit of {MAX_LINES:,} {unit}s")
-    if length > MAX_LINE_LENGTH:
-        limit = f"{MAX_LINE_LENGTH:,} characters"
-        raise AttnbookError(f"{path}, {unit} {line}: over the limit of {limit}")
+    require_short(length, f"{path}, {unit} {line}")
 
 
 def require_unpackable(path: Path, entry: zipfile.ZipInfo) -> None:
@@ -89,12 +86,8 @@ class Text:
 
     def lines(self) -> Iterator[Line]:
         """A first pass checks the whole file, in constant memory, before any of it is kept."""
-        ended, length = 0, 0  # how many lines have ended, and the length of the one that has not
-        for block in filter(None, self.blocks()):
-            first, last = block.find("\n"), block.rfind("\n")
-            length += len(block) if first < 0 else first
-            require_within_limits(self.path, line=ended + 1, length=length)
-            ended += block.count("\n")
-            length = length if last < 0 else len(block) - last - 1
-        require_within_limits(self.path, line=ended + (length > 0))
+        ended, is_open = 0, False  # how many lines have ended, and whether another has begun
+        for block in filter(None, with_short_lines(self.blocks(), str(self.path))):
+            ended, is_open = ended + block.count("\n"), not block.endswith("\n")
+            require_within_limits(self.path, line=ended + is_open)
         return itertools.islice(enumerate(lines_of(self.blocks()), 1), self.skipped, None)
