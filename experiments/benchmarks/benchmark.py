@@ -1,6 +1,6 @@
-"""How fast are we beside JoeyNMT 2.3, on Multi30k en→fr? Run this on an otherwise idle machine.
+"""How fast are we beside CTranslate2 and JoeyNMT 2.3? Run this on an otherwise idle machine.
 
-The two systems take turns, on the CPU, with the same layer sizes, text and vocabulary.
+JoeyNMT and we take turns, on the CPU, with the same layer sizes, text and vocabulary.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from attnbook import Translator
 from attnbook.data import Vocabulary, load_corpus
 from attnbook.models import Transformer, TransformerConfig
 from attnbook.training import Recipe, train
-from experiments.benchmarks import joeynmt_peer, tables, timed_training
+from experiments.benchmarks import decoding, joeynmt_peer, tables, timed_training
 from experiments.benchmarks.tables import GOAL
 from experiments.common.records import RUNS, Result, ResultFile
 
@@ -76,6 +76,7 @@ def main() -> None:
     folder = parser.parse_args().results
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
     results = ResultFile("benchmark", folder)
+    print(tables.decoding({"beam 5": decoding.run(folder)}), flush=True)
     results.run("attnbook", ours)
     results.run("joeynmt", functools.partial(peer, joeynmt_peer.best_rate()))
     ten_minutes = timed_training.run(10, folder)

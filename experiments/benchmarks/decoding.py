@@ -20,7 +20,7 @@ from attnbook.metrics import corpus_bleu
 from experiments.benchmarks.ctranslate2_peer import Peer
 from experiments.common.records import RUNS, Result, ResultFile
 
-SENTENCES, TURNS, PEER_BATCHES = 1000, 3, (16, 64, 256)
+SENTENCES, TURNS, PEER_BATCHES = 1000, 3, (32, 128)
 
 Systems = dict[str, Callable[[], list[str]]]
 

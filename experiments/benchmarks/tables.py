@@ -57,6 +57,26 @@ def benchmark(runs: Runs) -> str:
     return table(["Measure", "attnbook", "JoeyNMT", "Ratio"], rows)
 
 
+def decoding(runs: Runs) -> str:
+    """CTranslate2 is given the better of its batch sizes."""
+    systems = runs["beam 5"]["systems"]
+    labels = {"attnbook": "attnbook", "float32": "CTranslate2, float32", "int8": "CTranslate2, int8"}
+    fastest = {
+        label: min((min(s["seconds"]), s["sacrebleu"]) for n, s in systems.items() if n.startswith(kind))
+        for kind, label in labels.items()
+    }
+    rows = (
+        [label, f"{seconds:.2f}", f"{seconds / fastest['attnbook'][0]:.2f}×", f"{bleu:.1f}"]
+        for label, (seconds, bleu) in fastest.items()
+    )
+    return table(["System", "Seconds", "Our speed against it", "sacreBLEU"], rows)
+
+
+def fine_tuning(runs: Runs) -> str:
+    rows = ([name, f"{run['multi30k']:.1f}", f"{run['tatoeba']:.1f}"] for name, run in runs.items())
+    return table(["Recipe", "New pairs' kind (Multi30k)", "Old pairs' kind (Tatoeba)"], rows)
+
+
 def joeynmt_peer(runs: Runs) -> str:
     rows = ([str(run["rate"]), f"{run['greedy_valid_bleu']:.1f}"] for run in runs.values())
     return table(["Peak rate", "sacreBLEU"], rows)

@@ -32,7 +32,7 @@ def turns(
 
 
 def fused_rotate_pairs(
-    x: Float[Tensor, "*batch length head"], turns: Complex[Tensor, "length pairs"]
+    x: Float[Tensor, "*batch length head"], turns: Complex[Tensor, "*#batch #length pairs"]
 ) -> Float[Tensor, "*batch length head"]:
     """`rotate_pairs` as one complex multiplication."""
     precise = x if x.dtype == torch.float64 else x.float()
@@ -55,4 +55,8 @@ class RotaryPositions(AttentionPositions):
         length, width = x.shape[-2:]
         require(width % 2 == 0, f"rope turns pairs, so the head size must be even; got {width}")
         look_up = turns if type(x) is Tensor else turns.__wrapped__  # keep no tracer's stand-ins
-        return fused_rotate_pairs(x, look_up(start, length, width, self.base, x.device))
+        by_position = look_up(start, length, width, self.base, x.device)
+        if x.ndim != 4:
+            return fused_rotate_pairs(x, by_position)
+        # In memory the heads lie inside the positions. In that order the gradient needs no copies.
+        return fused_rotate_pairs(x.transpose(1, 2), by_position[:, None]).transpose(1, 2)

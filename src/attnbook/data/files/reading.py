@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from attnbook.data.files.account import Account
 from attnbook.data.files.columns import choose
-from attnbook.data.files.formats import aligned_table, table_of
+from attnbook.data.files.formats import table_of
+from attnbook.data.files.formats.aligned import aligned_table
 from attnbook.data.files.layout import Layout
 from attnbook.data.files.locating import stem_and_label
 from attnbook.data.files.options import Options

@@ -1,12 +1,9 @@
 """Each format is a source of rows, and nothing more. A file's content says which it is in."""
 
 from attnbook.data.files.formats import delimited, markup, records, workbook
-from attnbook.data.files.formats.aligned import aligned_table
 from attnbook.data.files.options import Options
 from attnbook.data.files.rows import Table
 from attnbook.data.files.unpacking import File, Text, unpacked
-
-__all__ = ["aligned_table", "table_of"]
 
 
 def table_of(file: File, options: Options) -> Table:
