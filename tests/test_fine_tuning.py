@@ -55,6 +55,12 @@ def test_the_command_reads_in_the_models_direction_and_says_what_happened(
     assert tuned.info["training"]["from"]["model"] == str((tmp_path / "base").resolve())
 
 
+def test_pairs_in_another_direction_get_a_warning(command, capsys):
+    assert command("--from base --data pairs.tsv --source fr --out tuned --steps 1") == 0
+    assert "translates en to fr, and these pairs are fr to en" in capsys.readouterr().err
+    assert attnbook.load("tuned").target_language == "en"
+
+
 def test_it_resumes_from_the_same_start_and_no_other(command, capsys, monkeypatch, tmp_path):
     flags = "--from base --data pairs.tsv --steps 20 --batch-size 2 --checkpoint-seconds 0"
     assert command(f"{flags} --out whole") == 0

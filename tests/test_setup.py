@@ -183,8 +183,10 @@ def test_an_old_python_may_start_a_good_venv(project, monkeypatch):
 
 @needs_make
 def test_venv_none_runs_the_sources_and_installs_nothing(project):
-    (project / "experiments").mkdir()
-    (project / "experiments/gpu_check.py").write_text("import from_src", encoding="utf-8")
+    (project / "experiments/benchmarks").mkdir(parents=True)
+    (project / "experiments/benchmarks/gpu_check.py").write_text(
+        "import from_src", encoding="utf-8"
+    )
     (project / "src").mkdir()
     (project / "src/from_src.py").write_text("print('found')", encoding="utf-8")
     assert make(project, "gpu-check", "VENV=none").stdout.splitlines()[-1] == "found"

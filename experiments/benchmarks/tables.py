@@ -60,9 +60,15 @@ def benchmark(runs: Runs) -> str:
 def decoding(runs: Runs) -> str:
     """CTranslate2 is given the better of its batch sizes."""
     systems = runs["beam 5"]["systems"]
-    labels = {"attnbook": "attnbook", "float32": "CTranslate2, float32", "int8": "CTranslate2, int8"}
+    labels = {
+        "attnbook": "attnbook",
+        "float32": "CTranslate2, float32",
+        "int8": "CTranslate2, int8",
+    }
     fastest = {
-        label: min((min(s["seconds"]), s["sacrebleu"]) for n, s in systems.items() if n.startswith(kind))
+        label: min(
+            (min(s["seconds"]), s["sacrebleu"]) for n, s in systems.items() if n.startswith(kind)
+        )
         for kind, label in labels.items()
     }
     rows = (

@@ -80,6 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = make_parser(wanted=arguments[:2]).parse_args(arguments)
 
     logger, handler = logging.getLogger("attnbook"), logging.StreamHandler()
+    level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     try:
@@ -100,6 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(level)
     return 0
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from attnbook.data import Corpus, Pair, Vocabulary
+from attnbook.data.files.names import is_language
 from attnbook.devices import device_of
 from attnbook.metrics import Scores
 from attnbook.storage import distinct_weights
@@ -96,10 +97,13 @@ def as_read_by(translator: Translator, corpus: Corpus) -> Corpus:
         ]
 
     corpus = dataclasses.replace(corpus, train=prepared("train"), valid=prepared("valid"))
-    if not corpus.source_language.isdecimal():
-        return corpus
-    source, target = translator.source_language, translator.target_language
-    return dataclasses.replace(corpus, source_language=source, target_language=target)
+    own = translator.source_language, translator.target_language
+    new = corpus.source_language, corpus.target_language
+    if not all(map(is_language, new)):
+        return dataclasses.replace(corpus, source_language=own[0], target_language=own[1])
+    if new != own and all(map(is_language, own)):
+        logger.warning("the model translates %s to %s, and these pairs are %s to %s", *own, *new)
+    return corpus
 
 
 def warn_of_unknown_characters(corpus: Corpus, vocabulary: Vocabulary) -> None:

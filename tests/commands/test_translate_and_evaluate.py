@@ -1,16 +1,18 @@
 import csv
+import dataclasses
 import io
 import json
 import sys
 
 import pytest
 import sacrebleu
+import tiny
 
 import attnbook
 from attnbook.cli import main
+from attnbook.commands import held_out
 from attnbook.commands import translate as command
 from attnbook.commands.evaluate import table
-from attnbook.data import load_corpus
 
 LINES = ["The cat sleeps.", "", "The dog\u2028eats. 🙂", "  ", "I am home."]
 
@@ -54,14 +56,16 @@ def test_mistakes_get_one_line(capsys, arguments, message):
     assert message in line
 
 
-def test_evaluate_writes_what_it_scored(tmp_path, capsys):
+def test_evaluate_writes_what_it_scored(tmp_path, capsys, monkeypatch):
+    corpus = dataclasses.replace(tiny.corpus(), name="pocket")
+    monkeypatch.setattr(held_out, "load_corpus", lambda *args, **options: corpus)
     arguments = ["evaluate", "--data", "pocket", "--beam-size", "1", "--out", str(tmp_path)]
     assert main([*arguments, "--json"]) == 0
     scores = json.loads(capsys.readouterr().out)
     assert scores == json.loads((tmp_path / "scores.json").read_text(encoding="utf-8"))
     with (tmp_path / "translations.tsv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
-    assert [(row["source"], row["reference"]) for row in rows] == load_corpus("pocket").test
+    assert [(row["source"], row["reference"]) for row in rows] == corpus.test
 
     outputs, references = ([row[name] for row in rows] for name in ("translation", "reference"))
     assert scores["sacrebleu"] == sacrebleu.corpus_bleu(outputs, [references]).score

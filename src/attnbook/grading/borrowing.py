@@ -70,9 +70,9 @@ COUNTERPARTS: dict[str, dict[str, tuple[str, ...]]] = {
         "schedule": ("Recipe", "paper_peak_rate"),
     },
     "08-decoding": {
-        "extend": ("best_extensions", "fused_top_k"),
+        "extend": ("best_extensions", "top_of_table"),
         "reorder": ("select_rows",),
-        "beam-search": ("beam_search",),
+        "beam-search": ("beam_search", "plain_beam_search"),
         "bleu": ("corpus_bleu", "tokenised_bleu", "score"),
     },
     "09-real-weights": {

@@ -31,6 +31,7 @@ from attnbook.course.checking.trial import (
 from attnbook.course.exercises.lab06 import NOT_WHOLE, bucket
 from attnbook.course.exercises.lab07 import BLOCK_MISTAKES, STREAM, fed
 from attnbook.course.t5_names import UNUSED, Sizes, random_checkpoint
+from attnbook.errors import AttnbookError
 from attnbook.models.interface import select_rows
 
 HEADS = "batch heads length head"
@@ -61,8 +62,9 @@ def on_misfit(advice: str) -> Iterator[None]:
     """A wrong shape raises inside attention, far from the line that made it."""
     try:
         yield
-    except RuntimeError as error:
-        if not any(words in str(error) for words in ("size of tensor", "Expected size")):
+    except (RuntimeError, AttnbookError) as error:
+        signs = ("size of tensor", "Expected size", "lacks an axis")
+        if not any(words in str(error) for words in signs):
             raise
         raise Mistake(f"two shapes do not fit. {advice}\n{explain(error)}") from error
 
