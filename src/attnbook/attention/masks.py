@@ -54,7 +54,7 @@ def masked_softmax(
     scores: Float[Tensor, "*batch keys"], mask: Bool[Tensor, "*#batch keys"]
 ) -> Float[Tensor, "*batch keys"]:
     """A softmax over the allowed keys. A row that allows none gets zero weights."""
-    require_clear_axes(mask, scores.shape)
+    require_clear_axes(mask, scores.shape)  # or it could hide the wrong keys
     # -1e9 overflows float16, and -inf turns a fully masked row into NaN.
     lowest = torch.finfo(scores.dtype).min
     weights = scores.masked_fill(~mask, lowest).softmax(dim=-1)
