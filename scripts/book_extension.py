@@ -1,6 +1,8 @@
 """What this book adds to Sphinx: colours, diagrams, chapter numbers, local MathJax."""
 
+import importlib
 import re
+import sys
 from pathlib import Path
 
 from docutils import nodes
@@ -21,14 +23,25 @@ class Diagram(SphinxDirective):
     has_content = True
     option_spec = {"name": directives.unchanged}
 
+    def picture(self) -> str:
+        _, path = self.env.relfn2path(self.arguments[0])
+        return Path(path).read_text(encoding="utf-8")
+
     def run(self) -> list[nodes.Node]:
         self.assert_has_content()
-        _, path = self.env.relfn2path(self.arguments[0])
-        drawing = nodes.raw("", Path(path).read_text(encoding="utf-8"), format="html")
+        drawing = nodes.raw("", self.picture(), format="html")
         words, messages = self.state.inline_text(" ".join(self.content), self.lineno)
         figure = nodes.figure("", drawing, nodes.caption("", "", *words), classes=["diagram"])
         self.add_name(figure)
         return [figure, *messages]
+
+
+class Drawing(Diagram):
+    """A figure that a function draws: `ch05.heads` is `heads` in chapters/drawings/ch05.py."""
+
+    def picture(self) -> str:
+        module, _, function = self.arguments[0].rpartition(".")
+        return getattr(importlib.import_module(f"drawings.{module}"), function)()._repr_html_()
 
 
 def use_local_mathjax(app: Sphinx, config: Config) -> None:
@@ -56,6 +69,8 @@ def setup(app: Sphinx) -> dict[str, bool]:
     for name in COLOURED_ROLES:
         app.add_role(name, CustomRole(name, generic_custom_role, {"class": [f"attn-{name}"]}))
     app.add_directive("diagram", Diagram)
+    app.add_directive("drawing", Drawing)
+    sys.path.append(str(Path(app.srcdir, "chapters")))
     app.connect("config-inited", use_local_mathjax)
     # Sphinx assigns its own numbers at priority 500.
     app.connect("env-get-updated", number_by_file_name, priority=600)

@@ -17,7 +17,13 @@ from attnbook.errors import AttnbookError, require
 ROOT = Path(__file__).resolve().parent.parent
 
 # What a chapter's outputs depend on, apart from its own cells. Shipped models are under src/.
-CHAPTER_INPUTS = ("src/attnbook", "experiments/results", "chapters/evidence.py", "requirements.txt")
+CHAPTER_INPUTS = (
+    "src/attnbook",
+    "experiments/results",
+    "chapters/evidence.py",
+    "chapters/drawings",
+    "requirements.txt",
+)
 
 MATHJAX_PACKAGE = "mathjax@3.2.2"
 MATHJAX_MEMBER = "package/es5/tex-svg-full.js"
