@@ -15,6 +15,7 @@ execute:
 bibtex_bibfiles: [references.bib]
 
 html:
+  favicon: _static/favicon.svg
   extra_footer: Text under CC BY 4.0; code under the MIT licence.
 
 # With a public address, the labs install from it and, on GitHub, get Colab buttons. Without one,
@@ -29,6 +30,7 @@ sphinx:
     api_reference: scripts
     book_extension: scripts
     lab_pages: scripts
+    theme_fixes: scripts
   recursive_update: true
   config:
     language: en

@@ -33,3 +33,10 @@ def test_each_setting_has_its_default_and_a_meaning(name):
         assert heading.startswith(f"{field.name}\n")
         assert field.default is dataclasses.MISSING or heading.endswith(f": {field.default!r}")
         assert meaning, f"say what {field.name} means, in a comment at the end of its line"
+
+
+def test_the_example_of_a_search_gives_what_the_translator_gives():
+    page = (ROOT / "api/translating.md").read_text(encoding="utf-8")
+    (example,) = (code for code in re.findall(r"(?s)```python\n(.*?)```", page) if "beam_" in code)
+    exec(example, names := {})
+    assert names["translations"] == names["translator"].translate(names["sentences"])
