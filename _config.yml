@@ -30,12 +30,14 @@ sphinx:
     api_reference: scripts
     book_extension: scripts
     lab_pages: scripts
+    live_models: scripts
     theme_fixes: scripts
   recursive_update: true
   config:
     language: en
     include_patterns:
       - index.md
+      - playground.md
       - misconceptions.md
       - glossary.md
       - notation.md

@@ -1,6 +1,9 @@
 format: jb-book
 root: index
 parts:
+  - caption: Try it
+    chapters:
+      - file: playground
   - caption: I. Attention in recurrent translation
     chapters:
       - file: chapters/01-bottleneck

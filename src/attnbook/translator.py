@@ -21,6 +21,7 @@ from attnbook.decoding import beam_search
 from attnbook.devices import choose_device, device_of, evaluating
 from attnbook.errors import AttnbookError, require
 from attnbook.models import TranslationModel
+from attnbook.models.watching import see_attention
 
 SHIPPED = Path(__file__).parent / "shipped"
 SHIPPED_NAMES = ("transformer", "bahdanau")
@@ -122,22 +123,45 @@ class Translator:
         The result is a named tuple of `weights`, `source_tokens` and `target_tokens`, end tokens
         included. The weights are `[target, source]`, after any axes for layers and heads.
         """
-        source = self.vocabulary.encode(self._prepare(sentence))
-        if translation is None:
-            (target,) = self._search([source], beam_size, length_penalty=1.0)
-        else:
-            target = self.vocabulary.encode(translation)
-        device = device_of(self.model)
+        source, target = self._pair(sentence, translation, beam_size)
+        source_ids, inputs = self._teacher_forcing(source, target)
         with evaluating(self.model):
-            memory, state = self.model.encode(
-                torch.tensor([source], device=device), torch.tensor([len(source)])
-            )
-            inputs = torch.tensor([[self.vocabulary.bos_id, *target[:-1]]], device=device)
+            memory, state = self.model.encode(source_ids, torch.tensor([len(source)]))
             _, _, weights = self.model.advance(inputs, memory, state, need_weights=True)
         if weights is None:
             raise AttnbookError(f"{type(self.model).__name__} returns no attention weights")
         pieces = self.vocabulary.pieces
         return AttentionMap(weights[0].float().cpu(), pieces(source), pieces(target))
+
+    def attention_maps(
+        self, sentence: str, translation: str | None = None, beam_size: int = 5
+    ) -> dict[str, AttentionMap]:
+        """Every attention of the model by name, where `attention` gives only that over the source.
+
+        The names are "encoder 1, self", "decoder 1, self", "decoder 1, cross" and so on. A
+        recurrent translator has only the last. Each map is a named tuple of `weights`, as
+        `[heads, queries, keys]`, then the keys' tokens and the queries' tokens. A row of a cross
+        map has the token that its step wrote, and a row of a self map the token that it read.
+
+        In a model of your own, a layer is found if it returns its output and its weights,
+        `[batch, heads, queries, keys]`, either always or when it is given `need_weights=True`.
+        """
+        source, target = self._pair(sentence, translation, beam_size)
+        source_ids, inputs = self._teacher_forcing(source, target)
+        with evaluating(self.model):
+            layers = see_attention(self.model, source_ids, inputs)
+        require(layers, f"{type(self.model).__name__} returns no attention weights")
+        given, read, written = map(self.vocabulary.pieces, (source, inputs[0].tolist(), target))
+        forms = {
+            "encoder": ("encoder {}, self", given, given),
+            "decoder": ("decoder {}, self", read, read),
+            "cross": ("decoder {}, cross", given, written),
+        }
+        maps = {}
+        for kind, number, weights, _ in layers:
+            name, keys, queries = forms[kind]
+            maps[name.format(number)] = AttentionMap(weights.float().cpu(), keys, queries)
+        return maps
 
     def save(
         self, folder: str | os.PathLike[str], *, overwrite: bool = False, half: bool = False
@@ -173,6 +197,20 @@ class Translator:
             " ".join(self._text(next(outputs), number) for _ in own)
             for number, own in parts.items()
         ]
+
+    def _pair(
+        self, sentence: str, translation: str | None, beam_size: int
+    ) -> tuple[list[int], list[int]]:
+        """The ids of a sentence, and of the translation given or else the model's own."""
+        source = self.vocabulary.encode(self._prepare(sentence))
+        if translation is not None:
+            return source, self.vocabulary.encode(translation)
+        return source, self._search([source], beam_size, length_penalty=1.0)[0]
+
+    def _teacher_forcing(self, source: list[int], target: list[int]) -> tuple[Tensor, Tensor]:
+        """What the encoder and the decoder read, as batches of one."""
+        inputs, device = [self.vocabulary.bos_id, *target[:-1]], device_of(self.model)
+        return torch.tensor([source], device=device), torch.tensor([inputs], device=device)
 
     def _prepare(self, sentence: str) -> str:
         return tidy(sentence) if self.info.get("tidy_input") else sentence

@@ -1,11 +1,5 @@
 """Every head of every layer of a Transformer, for one sentence."""
 
-from typing import Any
-
-from torch import Tensor
-
-from attnbook.attention import MultiHeadAttention
-from attnbook.devices import evaluating
 from attnbook.errors import require
 from attnbook.figures.sliders import Frame, SliderFigure
 from attnbook.models import Transformer
@@ -17,33 +11,14 @@ def layer_maps(translator: Translator, sentence: str) -> dict[str, AttentionMap]
 
     The rows of a decoder layer are labelled with the tokens that those steps read.
     """
-    model = translator.model
-    require(isinstance(model, Transformer), "only the library's Transformer has these layers")
-    layers = {
-        module: name
-        for name, module in model.named_modules()
-        if isinstance(module, MultiHeadAttention)
+    is_transformer = isinstance(translator.model, Transformer)
+    require(is_transformer, "only the library's Transformer has these layers")
+    maps = translator.attention_maps(sentence)
+    read = maps["decoder 1, self"].target_tokens
+    return {
+        name: found._replace(target_tokens=read) if name.endswith("cross") else found
+        for name, found in maps.items()
     }
-    # The last call of each layer is the one that reads the whole translation.
-    inputs: dict[Any, tuple[Tensor, ...]] = {}
-    hooks = [layer.register_forward_pre_hook(inputs.__setitem__) for layer in layers]
-    try:
-        _, source, written = translator.attention(sentence)
-    finally:
-        for hook in hooks:
-            hook.remove()
-
-    read = [*translator.vocabulary.pieces([translator.vocabulary.bos_id]), *written[:-1]]
-    maps = {}
-    for layer, name in layers.items():
-        stack, index, role = name.split(".")
-        with evaluating(model):
-            _, weights = layer(*inputs[layer][:3], need_weights=True)
-        queries = source if stack == "encoder" else read
-        keys = source if role == "cross_attention" else queries
-        label = f"{stack} {int(index) + 1}, {role.removesuffix('_attention')}"
-        maps[label] = AttentionMap(weights[0].float().cpu(), keys, queries)
-    return maps
 
 
 def head_explorer(translator: Translator, sentence: str) -> SliderFigure:
