@@ -71,10 +71,10 @@ class InterpolatedRotary(RotaryPositions):
         return rotate_pairs(x, angles * TRAINING_LENGTH / TEST_LENGTH)
 
 
-def fit(model: Labeller, task: str) -> None:
+def fit(model: Labeller, task: str, steps: int = STEPS) -> None:
     optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), fused=True)
-    for step in range(STEPS):
-        optimizer.param_groups[0]["lr"] = 0.005 * min((step + 1) / 50, 1 - step / STEPS)
+    for step in range(steps):
+        optimizer.param_groups[0]["lr"] = 0.005 * min((step + 1) / 50, 1 - step / steps)
         tokens, labels = examples(task, BATCH_SIZE, TRAINING_LENGTH)
         optimizer.zero_grad()
         F.cross_entropy(model(tokens).flatten(0, 1), labels.flatten()).backward()
