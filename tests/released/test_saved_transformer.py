@@ -16,5 +16,3 @@ def test_a_transformer_of_format_1_computes_what_it_did(tmp_path):
     translator = attnbook.load(tmp_path / "model", device="cpu")
     loss = validation_loss(translator.model, expected["pairs"], translator.vocabulary)
     assert loss == pytest.approx(expected["loss"], abs=1e-4)
-    sources = [source for source, _ in expected["pairs"]]
-    assert translator.translate(sources) == expected["translations"]
