@@ -52,10 +52,14 @@ test-full: export ATTNBOOK_REAL_DATA := full
 test-full: book ## Run every test, with long training, packaging, the real corpora and Chromium
 	$(PYTEST) tests --nbval solutions
 
-lint: setup ## Check style, formatting and types
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
+
+lint: setup node_modules/.package-lock.json ## Check style, formatting and types; needs npm
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
+	npm run lint
 
 lab: setup ## Open JupyterLab on your own copy of the labs, in my-labs/
 	$(RUN) -m attnbook lab

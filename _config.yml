@@ -3,7 +3,7 @@ author: the Attention, Derived authors
 copyright: "2026"
 
 # include_patterns below decides what is a page; this keeps Sphinx from walking large folders.
-exclude_patterns: [_build, ".*", "**.ipynb_checkpoints", build, dist, runs]
+exclude_patterns: [_build, ".*", "**.ipynb_checkpoints", build, dist, node_modules, runs]
 
 execute:
   execute_notebooks: cache

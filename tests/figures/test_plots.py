@@ -55,7 +55,7 @@ def test_dollar_signs_stay_text():
     ("weights", "message"),
     [
         (np.transpose(WEIGHTS), r"\[target, source\] = \[2, 3\]; got \[3, 2\]"),
-        ([WEIGHTS], r"got \[1, 2, 3\]"),
+        (WEIGHTS[0], r"got \[3\]"),
         (np.full((2, 3), np.nan), "NaN"),
     ],
 )

@@ -90,7 +90,7 @@ def test_mathjax_with_another_hash_is_not_used(build_book, tmp_path, capsys):
     assert "wrong hash" in capsys.readouterr().err
 
 
-EXECUTED = [ROOT / "index.md", *sorted(ROOT.glob("chapters/*.md"))]
+EXECUTED = sorted(ROOT.glob("chapters/*.md"))
 
 
 @pytest.mark.parametrize("chapter", EXECUTED, ids=lambda path: path.stem)

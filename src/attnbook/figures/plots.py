@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from attnbook.errors import require
 from attnbook.figures.fonts import legible
-from attnbook.figures.tables import Numbers, as_table
+from attnbook.figures.tables import Numbers, as_table, mean_over_heads
 
 INCHES_PER_TOKEN = 0.3
 
@@ -19,9 +19,12 @@ def plot_attention(
     target_tokens: Sequence[str],
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw weights of shape [target, source] as a heat map, one row per target token."""
+    """Draw weights of shape [target, source] as a heat map, one row per target token.
+
+    Given axes for layers and heads before those two, it draws the mean over them.
+    """
     rows, columns = len(target_tokens), len(source_tokens)
-    table = as_table("weights", weights, "target, source", rows, columns)
+    table = as_table("weights", mean_over_heads(weights), "target, source", rows, columns)
     if ax is None:
         size = (2.6 + INCHES_PER_TOKEN * columns, 1.4 + INCHES_PER_TOKEN * rows)
         _, ax = plt.subplots(figsize=size, layout="constrained")

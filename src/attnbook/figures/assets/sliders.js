@@ -1,8 +1,17 @@
 // Adds the sliders to each .attn-sliders on the page. Labels only ever enter it as text nodes.
 (() => {
+  /** @typedef {{numbers: number[][], rows: string[], columns: string[], note: string}} Frame */
+  /** @typedef {{label: string, stops: string[], start: number}} Slider */
+
+  /**
+   * @template {keyof HTMLElementTagNameMap} Tag
+   * @param {Element} parent
+   * @param {Tag} tag
+   */
   const add = (parent, tag, properties = {}) =>
     parent.appendChild(Object.assign(document.createElement(tag), properties));
 
+  /** @param {HTMLTableElement} table @param {Frame} frame */
   function fill(table, { numbers, rows, columns }) {
     table.replaceChildren();
     rows.forEach((name, i) => {
@@ -10,22 +19,33 @@
       add(row, "th", { scope: "row", textContent: name });
       for (const x of numbers[i]) {
         const cell = add(row, "td", { title: x.toFixed(2) });
-        cell.style.setProperty("--x", x);
+        cell.style.setProperty("--x", String(x));
         add(cell, "span");
       }
     });
     const labels = table.insertRow();
     add(labels, "td");
-    for (const name of columns) add(add(labels, "th", { scope: "col" }), "span", { textContent: name });
+    for (const name of columns)
+      add(add(labels, "th", { scope: "col" }), "span", { textContent: name });
   }
 
+  /** @param {Element} figure */
   function start(figure) {
-    const { sliders, frames } = JSON.parse(figure.dataset.figure);
+    /** @type {{sliders: Slider[], frames: Frame[]}} */
+    const { sliders, frames } = JSON.parse(figure.getAttribute("data-figure") ?? "");
+    const [table] = figure.getElementsByTagName("table");
+    const [reading] = figure.getElementsByClassName("attn-reading");
     const panel = Object.assign(document.createElement("div"), { className: "attn-panel" });
     const controls = sliders.map(({ label, stops, start }) => {
       const row = add(panel, "label");
       add(row, "span", { textContent: label });
-      const input = add(row, "input", { type: "range", min: 0, max: stops.length - 1, value: start });
+      const input = add(row, "input", {
+        type: "range",
+        min: 0,
+        max: stops.length - 1,
+        value: start,
+      });
+      input.autocomplete = "off"; // or Back would restore the thumb, but not the picture
       input.addEventListener("input", show);
       // Arrow keys move the slider here; the page around must not take them for its own shortcuts.
       input.addEventListener("keydown", (event) => event.stopPropagation());
@@ -39,8 +59,8 @@
         setting.textContent = stops[input.valueAsNumber];
         input.setAttribute("aria-valuetext", setting.textContent);
       }
-      fill(figure.querySelector("table"), frames[index]);
-      figure.querySelector(".attn-reading").textContent = frames[index].note;
+      fill(table, frames[index]);
+      reading.textContent = frames[index].note;
     }
     figure.prepend(panel);
     show();

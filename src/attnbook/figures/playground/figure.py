@@ -19,10 +19,12 @@ RECORDED_VIEWS = ("look", "inside", "steer")  # "break" has to run the model aga
 def joined(*folders: str) -> str:
     """The files of each folder by name, with main.js last."""
     root = files("attnbook.figures.playground")
-    paths = [path for folder in folders for path in (root / folder).iterdir()]
-    paths = [path for path in paths if path.name.endswith((".js", ".css"))]
-    paths.sort(key=lambda path: (path.name == "main.js", path.name))
-    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
+    texts = []
+    for folder in folders:
+        paths = [path for path in (root / folder).iterdir() if path.name.endswith((".js", ".css"))]
+        paths.sort(key=lambda path: (path.name == "main.js", path.name))
+        texts += [path.read_text(encoding="utf-8") for path in paths]
+    return "\n".join(texts)
 
 
 def script(*folders: str) -> str:
