@@ -165,12 +165,14 @@ def whole_model() -> LiveFigure:
         streams = trace.streams[stack][len(layers) * (number - 1) : len(layers) * number + 1]
         token, attention = trace.tokens[stack][place], layers[-2]
         d = opened_block(layers, [x[place] for x in streams], f"The vector at “{token}”")
+        if stack == "encoder":
+            return d, f"“{token}” can read the whole sentence. Each result is added to its vector."
         most = attention.keys[int(attention.numbers.argmax())]
-        reading = f"Of the English tokens, “{token}” reads “{most}” most in this block."
-        if stack == "decoder":
-            words, chances = trace.guesses(streams[-1])
-            reading += f" If we stopped here, it would predict “{words[0]}” ({chances[0]:.0%})."
-        return d, reading
+        words, chances = trace.guesses(streams[-1])
+        return d, (
+            f"Of the English tokens, “{token}” reads “{most}” most. If the model stopped after "
+            f"this block, it would predict “{words[0]}” ({chances[0]:.0%})."
+        )
 
     def draw(name: str) -> Scene:
         stack, _, number = name.partition(" ")

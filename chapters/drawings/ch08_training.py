@@ -1,6 +1,7 @@
 """How a Transformer is trained, and how it compares with a recurrent translator."""
 
 import math
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -22,7 +23,7 @@ def smoothing() -> LiveFigure:
         d, xs = Drawing("The target"), [44 + 68 * k for k in range(len(words))]
         d.reach(0)
         d.bars(target, xs, 180, unit=160, width=30)
-        d.chips(words, 200, ["accent", *["plain"] * 4], xs)
+        d.chips(words, 200, ["accent" if k == label else "plain" for k in range(len(words))], xs)
 
         ax = plot("The loss", 2.4, xlabel="Lead of the right logit", ylim=(0, 2), xlim=(0, 10))
         ax.plot(leads, [smoothed_cross_entropy(lead * certain, label, share) for lead in leads])
@@ -118,7 +119,7 @@ def lead_against_time() -> Figure:
     means = {}
     for name, role, marker in [("transformer", "weight", "o"), ("bahdanau", "muted", "s")]:
         means[name] = torch.cat([short[name].mean()[None], timed_bleu(name, "valid")])
-        line = {"color": COLOURS[role], "marker": marker, "markersize": 5}
+        line: dict[str, Any] = {"color": COLOURS[role], "marker": marker, "markersize": 5}
         scores.plot(times[:2], means[name][:2], linestyle=":", **line)
         scores.plot(times[1:], means[name][1:], label=name.capitalize(), **line)
     gaps = means["transformer"] - means["bahdanau"]
