@@ -22,7 +22,8 @@ def overview() -> Figure:
             330,
         ),
     }
-    random, panels = torch.Generator().manual_seed(1), []
+    random = torch.Generator().manual_seed(1)
+    panels: list[Drawing] = []
     for title, (source, target, width) in pairs.items():
         d = Drawing(title)
         d.reach(-116, 116)
@@ -249,7 +250,7 @@ def encoder_decoder() -> Figure:
 
     words, xs = ["[start]", "la", "voiture", "rouge", "[end]"], [32 + 74 * i for i in range(5)]
     states = [d.block(f"$s_{i}$", (x, 228), width=34) for i, x in enumerate(xs)]
-    written = d.chips(words, 288, ["muted", *["plain"] * 4], xs)
+    written = d.chips(words, 288, ["muted" if w == "[start]" else "plain" for w in words], xs)
     for state in states:
         d.arrow(context.bottom, (180, 188), (state.x, 188), state.top, role="value")
     for i, state in enumerate(states[1:]):
@@ -313,8 +314,8 @@ def padding() -> Figure:
     for row, (words, losses) in enumerate(batch):
         real, y = [word != "[pad]" for word in words], 12 + 66 * row
         left.chips(words, y, ["plain" if kept else "muted" for kept in real], xs)
-        style = {"cell": (72, 20), "digits": 1, "rows": ["loss"], "scale": 3, "allowed": [real]}
-        left.vector([*losses, 0, 0][:4], (192, y + 27), **style)
+        padded, at = [*losses, 0, 0][:4], (192, y + 27)
+        left.vector(padded, at, cell=(72, 20), digits=1, rows=["loss"], scale=3, allowed=[real])
     counted = [loss for _, losses in batch for loss in losses]
     left.text(
         f"divide by {len(counted)} real tokens, not by 8 cells", (192, 140), "accent", size=12

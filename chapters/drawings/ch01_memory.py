@@ -91,7 +91,7 @@ def one_vector() -> LiveFigure:
         d.arrow(vector.bottom.moved(0, 4), (180, 78))
         return Scene(
             [d, contest(scores[1], ids[1], words[1])],
-            f"Of {n} tokens, {sum(right)} are read back correctly.",
+            f"We read back {sum(right)} of the {n} tokens correctly.",
         )
 
     return LiveFigure(
