@@ -134,12 +134,13 @@ def units() -> Figure:
             ax, UNITS, sweep(part, "train_loss"), "--", color=COLOURS["muted"], label="training"
         )
         plot_runs(bleu, UNITS, sweep(part, "bleu"), style, color=COLOURS[role], label=name)
+        ax.legend(loc="upper right" if part == "all" else "center")
         panels.append(ax)
     for ax in (*panels, bleu):
         ax.set(xlabel="num_units", xscale="log")
         ax.set_xticks(UNITS, list(map(str, UNITS)))
         ax.minorticks_off()
-        ax.legend(loc="lower right" if ax is bleu else "center right")
+    bleu.legend(loc="lower right")
     return Figure(
         "Loss and BLEU against the number of units, for two sizes of corpus. Every curve improves "
         "and then levels off. With few pairs, the gap between training and validation loss is far "
