@@ -1,4 +1,4 @@
-"""What this book adds to Sphinx: colours, diagrams, chapter numbers, local MathJax."""
+"""What this book adds to Sphinx: colours, drawings, chapter numbers, local MathJax."""
 
 import importlib
 import re
@@ -16,32 +16,24 @@ from sphinx.util.docutils import SphinxDirective
 COLOURED_ROLES = ("query", "key", "value")
 
 
-class Diagram(SphinxDirective):
-    """A numbered figure whose SVG is part of the page, so that it takes the theme's colours."""
+class Drawing(SphinxDirective):
+    """A numbered figure: `ch05.masks` is drawn by `masks` in chapters/drawings/ch05.py."""
 
     required_arguments = 1
     has_content = True
     option_spec = {"name": directives.unchanged}
 
     def picture(self) -> str:
-        _, path = self.env.relfn2path(self.arguments[0])
-        return Path(path).read_text(encoding="utf-8")
+        module, _, function = self.arguments[0].rpartition(".")
+        return getattr(importlib.import_module(f"drawings.{module}"), function)()._repr_html_()
 
     def run(self) -> list[nodes.Node]:
         self.assert_has_content()
         drawing = nodes.raw("", self.picture(), format="html")
         words, messages = self.state.inline_text(" ".join(self.content), self.lineno)
-        figure = nodes.figure("", drawing, nodes.caption("", "", *words), classes=["diagram"])
+        figure = nodes.figure("", drawing, nodes.caption("", "", *words))
         self.add_name(figure)
         return [figure, *messages]
-
-
-class Drawing(Diagram):
-    """A figure that a function draws: `ch05.heads` is `heads` in chapters/drawings/ch05.py."""
-
-    def picture(self) -> str:
-        module, _, function = self.arguments[0].rpartition(".")
-        return getattr(importlib.import_module(f"drawings.{module}"), function)()._repr_html_()
 
 
 def use_local_mathjax(app: Sphinx, config: Config) -> None:
@@ -68,7 +60,6 @@ def number_by_file_name(app: Sphinx, env: BuildEnvironment) -> list[str]:
 def setup(app: Sphinx) -> dict[str, bool]:
     for name in COLOURED_ROLES:
         app.add_role(name, CustomRole(name, generic_custom_role, {"class": [f"attn-{name}"]}))
-    app.add_directive("diagram", Diagram)
     app.add_directive("drawing", Drawing)
     sys.path.append(str(Path(app.srcdir, "chapters")))
     app.connect("config-inited", use_local_mathjax)
