@@ -16,7 +16,8 @@ def translator():
 
 def test_every_layer_has_labelled_rows_that_sum_to_one(translator):
     maps = layer_maps(translator, SENTENCE)
-    assert len(maps) == 3 + 2 * 2
+    config = translator.model.config
+    assert len(maps) == config.num_encoder_layers + 2 * config.num_decoder_layers
     for name, (weights, keys, queries) in maps.items():
         assert weights.shape == (4, len(queries), len(keys))
         assert_close(weights.sum(-1), torch.ones(4, len(queries)))
@@ -27,7 +28,7 @@ def test_every_layer_has_labelled_rows_that_sum_to_one(translator):
 
 def test_cross_attention_is_what_the_model_reports(translator):
     maps = layer_maps(translator, SENTENCE)
-    found = torch.stack([maps[f"decoder {n}, cross"].weights for n in (1, 2)])
+    found = torch.stack([x.weights for name, x in maps.items() if name.endswith("cross")])
     assert_close(found, translator.attention(SENTENCE).weights)
 
 
@@ -37,7 +38,7 @@ def test_a_recurrent_model_is_refused():
 
 
 def test_sixty_tokens_with_all_heads_stay_under_a_megabyte(translator, monkeypatch):
-    text, attention = " ".join(["Tom has a red car ."] * 10), translator.attention
-    monkeypatch.setattr(translator, "attention", lambda _: attention(text, text))
+    text, maps = " ".join(["Tom has a red car ."] * 10), translator.attention_maps
+    monkeypatch.setattr(translator, "attention_maps", lambda _: maps(text, text))
     assert len(translator.vocabulary.encode(text)) >= 60
     assert len(head_explorer(translator, text)._repr_html_().encode()) < 1_000_000

@@ -7,9 +7,9 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from attnbook.attention import AdditiveScore, MultiHeadAttention
+from attnbook.attention import AdditiveScore, MultiHeadAttention, masked_softmax
 from attnbook.models import Bahdanau, TranslationModel
-from attnbook.models.watching import SeenAttention
+from attnbook.models.watching import Call, SeenAttention
 
 
 class Lookup(NamedTuple):
@@ -28,18 +28,28 @@ def lookup_of(
 ) -> Lookup | None:
     if type(model) is Bahdanau and type(model.score) is AdditiveScore:
         return additive_lookup(model, source, inputs)
-    if seen.call and type(seen.call.module) is MultiHeadAttention and len(seen.call.args) >= 2:
-        return dot_lookup(seen.call.module, *seen.call.args[:2])
+    match seen.call:
+        case Call(MultiHeadAttention() as layer, (x, memory, *_)):
+            # Lab 7's subclass takes the source itself, and makes the keys and values inside.
+            memory = layer.keys_values(memory) if isinstance(memory, Tensor) else memory
+            lookup = dot_lookup(layer, x, memory)
+            is_plain = explains(lookup.scores, seen.weights) and not layer.positions.changes_values
+            return lookup if is_plain else None
     return None
+
+
+def explains(
+    scores: Float[Tensor, "heads queries keys"], weights: Float[Tensor, "heads queries keys"]
+) -> bool:
+    """A layer may do more than we know of, such as add a bias to its scores."""
+    return torch.allclose(masked_softmax(scores, weights > 0), weights, atol=1e-3)
 
 
 def dot_lookup(
     layer: MultiHeadAttention, x: Float[Tensor, "1 queries model"], memory: tuple[Tensor, Tensor]
-) -> Lookup | None:
+) -> Lookup:
     keys, values = memory
     queries = layer.positions.rotate(layer.split_heads(layer.query(x)), keys.shape[2] - x.shape[1])
-    if layer.positions.score_bias(queries, keys.shape[2]) is not None:
-        return None  # the dot product would not explain the weights
     scores = queries @ keys.mT / math.sqrt(keys.shape[-1])
     return Lookup("dot", queries[0], keys[0], scores[0], values[0])
 

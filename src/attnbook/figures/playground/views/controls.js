@@ -66,7 +66,16 @@ function slider(label, { value, max, step }, reading, move) {
     "label",
     { class: "slider" },
     html("span", {}, label),
-    html("input", { type: "range", max, step, value, autocomplete: "off", oninput, ...names }),
+    html("input", {
+      type: "range",
+      min: 0,
+      max,
+      step,
+      value,
+      autocomplete: "off",
+      oninput,
+      ...names,
+    }),
     html("b", {}, reading),
   );
 }

@@ -107,5 +107,5 @@ function lines({ source, target }, weights, { state, width, change, preview }) {
 /** The front page's view. @param {Panel} panel @param {Scene} scene */
 const linesView = ({ trace }, scene) => [
   lines(trace, sourceWeights(trace), scene),
-  hint("The thicker a line, the more attention that English got. Touch a word to see its weights."),
+  hint("A line shows where the model looked as it wrote. Touch a word to see its weights."),
 ];

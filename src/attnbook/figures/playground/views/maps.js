@@ -21,7 +21,7 @@ function smallMap(weights) {
 }
 
 /**
- * Darker is larger, and a negative number has a dash.
+ * More colour is larger, and a negative number has a dash.
  * @param {number[]} numbers
  * @param {"query" | "key" | "value"} role
  * @param {number} largest

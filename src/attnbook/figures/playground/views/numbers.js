@@ -71,7 +71,7 @@ function lookupTable({ weights, scores, queries, keys, values }, query, key, lab
       row("total", "", "", "", coloured("value", "6. Sum"), vector(sum, "value", valueSize)),
     ),
     hint(
-      `A row of cells is a vector's first ${sum.length} numbers. Darker is larger, and a dash is negative. `,
+      `A row of cells is a vector's first ${sum.length} numbers. More colour is larger, and a dash is negative. `,
       "The sum adds up each value times its weight. It is this head's answer to the query.",
     ),
   );
@@ -105,7 +105,8 @@ function arithmetic({ score, width }, { weights, scores, queries, keys }, query,
       ? ["[", ...term(0, " × "), " + ", ...term(1, " × "), ` + …] / √${width}`]
       : ["v₁ tanh(", ...term(0, " + "), ") + v₂ tanh(", ...term(1, " + "), ") + …"];
   const total = labels.reduce((all, _, j) => all + Math.exp(scores[query][j]), 0);
-  const short = (/** @type {number} */ x) => String(Number(x.toPrecision(3)));
+  const short = (/** @type {number} */ x) =>
+    x.toLocaleString("en", { maximumSignificantDigits: 3 });
   return box(
     "arithmetic",
     hint(`Its score for the key “${labels[key]}” is a sum of ${width} terms:`),
