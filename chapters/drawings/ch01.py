@@ -243,8 +243,8 @@ def encoder_decoder() -> Figure:
     context = d.vector([0.9, -0.4, 0.2, 0.7, -0.8, 0.5], (180, 150), "value", cell=18)
     d.line((4, 150), context.left, role="muted", width=1, dashed=True)
     d.line(context.right, (356, 150), role="muted", width=1, dashed=True)
-    d.arrow(above[-1].right, (330, 18), (330, 124), (207, 124), (207, 141), role="value")
-    d.arrow(below[0].bottom, (75, 124), (153, 124), (153, 141), role="value")
+    d.arrow(above[-1].right, (330, 18), (330, 124), (180, 124), context.top, role="value")
+    d.arrow(below[0].bottom, (75, 124), (180, 124), context.top, role="value")
     d.text("context $c$", context.right.moved(6, 13), "value", "start", bold=True)
     d.text("Decoder", (4, 168), anchor="start", bold=True)
 
