@@ -14,8 +14,9 @@ MARGIN = 6
 TEXT, SMALL = 14, 12  # nothing smaller can be read on a phone
 LINE_SPACING = 1.25
 
-# "accent" marks what to look at or what goes wrong, and "muted" what to look past.
-Role = Literal["plain", "query", "key", "value", "weight", "accent", "muted"]
+# "accent" marks what to look at or what goes wrong, and "muted" what to look past. "paper" is the
+# page's own colour, for a mark on a strong shade.
+Role = Literal["plain", "query", "key", "value", "weight", "accent", "muted", "paper"]
 Anchor = Literal["start", "middle", "end"]
 Place = tuple[float, float]
 

@@ -108,11 +108,13 @@ class Drawing(Canvas):
                 self.rectangle(box, "muted", 0, "cell", radius=0)
                 self.cross(box)
                 continue
-            self.rectangle(box, role, darkest * min(float(sizes[i, j]) / scale, 1), "cell", 0)
+            shade = darkest * min(float(sizes[i, j]) / scale, 1)
+            self.rectangle(box, role, shade, "cell", 0)
             if digits is not None:
                 self.text(printed(number, digits), box.centre, size=SMALL)
             elif number < 0 and min(width, height) >= 8:
-                self.line(box.centre.moved(-2), box.centre.moved(2), width=1)
+                ink: Role = "paper" if shade > 0.55 else "plain"
+                self.line(box.centre.moved(-2), box.centre.moved(2), role=ink, width=1.2)
         self.rectangle(grid, role, 0, radius=0)
         self.label_grid(grid, rows, columns)
         if axes:
