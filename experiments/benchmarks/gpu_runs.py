@@ -103,12 +103,13 @@ def starts(sitting: Sitting) -> Result:
 
 
 def base(sitting: Sitting) -> Result:
-    corpus, progress = multi30k(sitting), 0.0
+    corpus, progress, stopping = multi30k(sitting), 0.0, False
 
     def watch_the_clock(report: Report) -> None:
-        nonlocal progress
+        nonlocal progress, stopping
         progress = report.progress
-        if time.time() > sitting.deadline - SCORING_SECONDS and progress < 1:
+        if time.time() > sitting.deadline - SCORING_SECONDS and progress < 1 and not stopping:
+            stopping = True  # a second signal would end the run before it is saved
             signal.raise_signal(signal.SIGINT)  # as Ctrl-C does, this saves a checkpoint
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
