@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 import torch
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+from sentencepiece import sentencepiece_model_pb2
 
 from attnbook import Translator
 from attnbook.data import Vocabulary
@@ -42,11 +42,12 @@ def config_of(model: Any) -> dict[str, Any]:
 
 
 def pieces_of(vocabulary: Vocabulary) -> list[str]:
-    proto = ModelProto.FromString(vocabulary.model)
+    schema: Any = sentencepiece_model_pb2  # its classes are made as it is imported
+    proto = schema.ModelProto.FromString(vocabulary.model)
     ordinary = proto.pieces[4:]
     scores = [piece.score for piece in ordinary]
     require(
-        proto.trainer_spec.model_type == TrainerSpec.BPE
+        proto.trainer_spec.model_type == schema.TrainerSpec.BPE
         and proto.normalizer_spec.name == "nmt_nfkc"
         and [piece.piece for piece in proto.pieces[:4]] == ["<pad>", "<unk>", "<s>", "</s>"]
         and all(piece.type == piece.NORMAL for piece in ordinary)

@@ -1,22 +1,18 @@
 """The built playground on a slow processor: time to translate, and whether typing ever waits.
 
-Chromium slows only a page's own thread, and not a worker. So the model's code is timed on that
-thread as well, and the two times are added. The sum counts the worker twice, so it is a bound.
+Chromium slows only a page's own thread, and not a worker. So for the time to translate, a stand-in
+runs the worker's program on the slowed thread. Typing is timed with the real worker.
 """
 
 import argparse
 import functools
-import json
 import statistics
 from pathlib import Path
 
 from chromium import open_browser
-from live_export import parts_of
 from playwright.sync_api import Browser, Page
 
-import attnbook
 from attnbook.errors import require
-from attnbook.figures.playground.figure import joined
 from attnbook.translator import SHIPPED_NAMES
 from experiments.common.records import ROOT, RUNS, Result, ResultFile
 
@@ -42,11 +38,16 @@ TIME_THE_PAGE = """async (sentence) => {
   await new Promise(requestAnimationFrame);
   return performance.now() - start;
 }"""
-TIME_THE_MODEL = """(sentence) => {
-  const start = performance.now();
-  translator.trace({ sentence });
-  return performance.now() - start;
-}"""
+WORKER_ON_THE_PAGES_THREAD = """window.Worker = class {
+  constructor(address) {
+    this.self = { postMessage: (data) => this.onmessage({ data: structuredClone(data) }) };
+    const program = fetch(address).then((file) => file.text());
+    this.ready = program.then((text) => Function("self", text)(this.self));
+  }
+  postMessage(data) {
+    this.ready.then(() => this.self.onmessage({ data }));
+  }
+};"""
 # The browser reports only the events that took 16 ms or more, from the key to the next frame.
 WATCH_THE_KEYS = """() => {
   window.waits = [16];
@@ -56,40 +57,30 @@ WATCH_THE_KEYS = """() => {
 IS_IDLE = "document.querySelector('.attn-playground.started output[aria-busy=false]')"
 
 
-def slow_down(page: Page) -> None:
+def open_slowed(page: Page, site: Path, name: str) -> None:
+    page.goto(f"{(site / 'playground.html').as_uri()}#model={name}&text=Go.")
+    page.wait_for_function(IS_IDLE)
     page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": SLOWDOWN})
 
 
-def model_times(browser: Browser, name: str) -> list[float]:
-    header, *parts = parts_of(attnbook.load(name, device="cpu"))
-    start = f"window.translator = new Translator({json.dumps(header)}, {json.dumps(parts)});"
-    with browser.new_page() as page:
-        page.add_script_tag(content=f'"use strict"; {{ {joined("model")}\n{start} }}')
-        slow_down(page)
-        return [page.evaluate(TIME_THE_MODEL, sentence) for sentence in SENTENCES]
-
-
 def measure(browser: Browser, site: Path, name: str) -> Result:
-    with browser.new_page(viewport={"width": 1366, "height": 900}) as page:
-        page.goto(f"{(site / 'playground.html').as_uri()}#model={name}&text=Go.")
-        page.wait_for_function(IS_IDLE)
-        slow_down(page)
-        in_page = [page.evaluate(TIME_THE_PAGE, sentence) for sentence in SENTENCES]
+    with browser.new_page() as page:
+        page.add_init_script(WORKER_ON_THE_PAGES_THREAD)
+        open_slowed(page, site, name)
+        times = [round(page.evaluate(TIME_THE_PAGE, sentence)) for sentence in SENTENCES]
+    with browser.new_page() as page:
+        open_slowed(page, site, name)
         box = page.get_by_label("English sentence")
         box.fill("")
         page.evaluate(WATCH_THE_KEYS)
         box.press_sequentially(TYPED, delay=KEY_MILLISECONDS, timeout=0)
         page.wait_for_function(IS_IDLE)
         longest_wait = max(page.evaluate("waits"))
-    in_model = model_times(browser, name)
-    totals = [a + b for a, b in zip(in_page, in_model, strict=True)]
     parts = site.glob(f"_static/live/{name}-*.js")
     return {
         "slowdown": SLOWDOWN,
-        "page_ms": [round(time) for time in in_page],
-        "model_ms": [round(time) for time in in_model],
-        "median_total_ms": round(statistics.median(totals)),
-        "longest_total_ms": round(max(totals)),
+        "sentence_ms": times,
+        "median_sentence_ms": statistics.median(times),
         "longest_key_wait_ms": longest_wait,
         "megabytes": round(sum(part.stat().st_size for part in parts) / 1e6, 2),
         "chromium": browser.version,

@@ -3,6 +3,18 @@
 /** @typedef {{keys: Vector[], values: Vector[]}} Annotations */
 /** @typedef {{hidden: Vector, position: number}} DecoderState */
 
+/**
+ * vᵀ tanh(W s + U h), where the query is W s and the key is U h.
+ * @param {Vector} vector
+ * @param {Vector} query
+ * @param {Vector} key
+ */
+function additiveScore(vector, query, key) {
+  let score = 0;
+  for (let i = 0; i < vector.length; i++) score += vector[i] * Math.tanh(query[i] + key[i]);
+  return score;
+}
+
 /** @implements {Model<Annotations, DecoderState>} */
 class Bahdanau {
   /** @param {Header["config"]} config @param {Weights} weights */
@@ -43,7 +55,7 @@ class Bahdanau {
 
     const query = weights.linear("score.query_layer", hidden);
     const vector = weights.tensors["score.vector"];
-    const scores = memory.keys.map((key) => dot(vector, add(query, key).map(Math.tanh)));
+    const scores = memory.keys.map((key) => additiveScore(vector, query, key));
     const place = { kind: /** @type {Kind} */ ("cross"), layer: 1, head: 1, position };
     const context = softLookup({ query, scores, ...memory }, place, run);
 

@@ -1,4 +1,5 @@
-// Vectors, and the few things that a translator does to them.
+// Vectors, and the few things that a translator does to them. What runs for every token is
+// written as a loop, which is several times faster than a typed array's `map` or `reduce`.
 
 /** @param {Vector} a @param {Vector} b */
 function dot(a, b) {
@@ -8,7 +9,11 @@ function dot(a, b) {
 }
 
 /** @param {Vector} a @param {Vector} b */
-const add = (a, b) => a.map((x, i) => x + b[i]);
+function add(a, b) {
+  const sum = new Float32Array(a.length);
+  for (let i = 0; i < a.length; i++) sum[i] = a[i] + b[i];
+  return sum;
+}
 
 /** @param {number} x */
 const sigmoid = (x) => 1 / (1 + Math.exp(-x));
@@ -68,10 +73,13 @@ function softmax(scores) {
 
 /** @param {Vector} logits */
 function logSoftmax(logits) {
-  const largest = logits.reduce((most, logit) => Math.max(most, logit));
-  const total = logits.reduce((sum, logit) => sum + Math.exp(logit - largest), 0);
+  const largest = logits[topK(logits, 1)[0]];
+  let total = 0;
+  for (let i = 0; i < logits.length; i++) total += Math.exp(logits[i] - largest);
   const logTotal = largest + Math.log(total);
-  return logits.map((logit) => logit - logTotal);
+  const logProbs = new Float32Array(logits.length);
+  for (let i = 0; i < logits.length; i++) logProbs[i] = logits[i] - logTotal;
+  return logProbs;
 }
 
 /**
@@ -82,10 +90,10 @@ function logSoftmax(logits) {
 function topK(numbers, k) {
   /** @type {number[]} */
   let best = [];
-  numbers.forEach((number, i) => {
-    if (best.length < k || number > numbers[best[k - 1]]) {
+  for (let i = 0; i < numbers.length; i++) {
+    if (best.length < k || numbers[i] > numbers[best[k - 1]]) {
       best = [...best, i].sort((a, b) => numbers[b] - numbers[a]).slice(0, k);
     }
-  });
+  }
   return best;
 }

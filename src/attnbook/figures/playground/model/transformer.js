@@ -119,8 +119,8 @@ class Transformer {
   feedForward(block, x) {
     const input = this.weights.layerNorm(`${block}.feed_residual.norm`, x);
     const hidden = this.weights.linear(`${block}.feed_forward.hidden`, input);
-    const relu = hidden.map((number) => Math.max(number, 0));
-    return this.weights.linear(`${block}.feed_forward.output`, relu);
+    for (let i = 0; i < hidden.length; i++) hidden[i] = Math.max(hidden[i], 0); // ReLU
+    return this.weights.linear(`${block}.feed_forward.output`, hidden);
   }
 
   /** @param {string} name @param {Vector} x */

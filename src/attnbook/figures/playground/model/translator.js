@@ -2,7 +2,7 @@
 
 const MOST_PIECES = 60; // of one sentence
 const CHOICES = 5; // the likeliest pieces that are kept of each step
-const COMPONENTS = 12; // of each query, key and value
+const SHOWN = [...Array(12).keys()]; // the components that are kept of each query, key and value
 
 class Translator {
   /** @param {Header} header @param {string[]} parts */
@@ -97,7 +97,7 @@ function groups(lookups, nameOf) {
 function headOf(rows) {
   const { keys, values } = rows[rows.length - 1];
   const filled = (/** @type {number[]} */ row) => keys.map((_, j) => row[j] ?? 0);
-  const start = (/** @type {Vector} */ x) => Array.from(x.subarray(0, COMPONENTS));
+  const start = (/** @type {Vector} */ x) => SHOWN.slice(0, x.length).map((i) => x[i]);
   return {
     weights: rows.map((row) => filled(row.weights)),
     scores: rows.map((row) => filled(row.scores)),

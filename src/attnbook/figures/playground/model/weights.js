@@ -44,10 +44,13 @@ class Weights {
   /** @param {string} name @param {Vector} x */
   layerNorm(name, x) {
     const [gain, bias] = [this.tensors[`${name}.weight`], this.tensors[`${name}.bias`]];
-    const mean = x.reduce((sum, number) => sum + number) / x.length;
-    const centred = x.map((number) => number - mean);
-    const deviation = Math.sqrt(dot(centred, centred) / x.length + 1e-5);
-    return centred.map((number, i) => (number / deviation) * gain[i] + bias[i]);
+    const result = new Float32Array(x.length);
+    let mean = 0;
+    for (let i = 0; i < x.length; i++) mean += x[i] / x.length;
+    for (let i = 0; i < x.length; i++) result[i] = x[i] - mean;
+    const deviation = Math.sqrt(dot(result, result) / x.length + 1e-5);
+    for (let i = 0; i < x.length; i++) result[i] = (result[i] / deviation) * gain[i] + bias[i];
+    return result;
   }
 
   /** @param {number} token @param {number} width */

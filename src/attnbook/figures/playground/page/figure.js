@@ -111,12 +111,14 @@ class LiveFigure {
   async refresh() {
     if (this.isBusy) return;
     this.isBusy = true;
-    this.drawEntry();
-    for (let state; state !== this.state; this.drawSoon()) {
+    let state;
+    while (state !== this.state) {
+      this.drawEntry(); // the view, which is slow to draw, waits until the reader pauses
       state = this.state;
       this.found = await this.find(state);
     }
     this.isBusy = false;
+    this.drawSoon();
   }
 
   /** @param {State} state @returns {Promise<Found>} */
