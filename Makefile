@@ -49,7 +49,7 @@ test: setup ## Run the quick tests and check the solved labs; needs no corpus, b
 	$(PYTEST) -m "$(MARKS)" tests --nbval solutions
 
 test-full: export ATTNBOOK_REAL_DATA := full
-test-full: book ## Run every test, with long training, packaging, the real corpora and Chromium
+test-full: book node_modules/.package-lock.json ## Run every test, with long training, packaging, the real corpora and Chromium
 	$(PYTEST) tests --nbval solutions
 
 node_modules/.package-lock.json: package-lock.json

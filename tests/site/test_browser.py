@@ -3,6 +3,7 @@
 import functools
 import http.server
 import json
+import re
 import threading
 from pathlib import Path
 
@@ -10,7 +11,9 @@ import pytest
 from handouts import fresh_notebooks
 from playwright.sync_api import expect
 
+import attnbook
 from attnbook.figures import AttentionStepper
+from attnbook.figures.heads import head_explorer
 
 pytestmark = pytest.mark.browser
 
@@ -27,6 +30,7 @@ PATTERNS = (
 )
 SOURCES = [path for pattern in PATTERNS for path in ROOT.glob(pattern)]
 PAGES = sorted(path.relative_to(ROOT).with_suffix(".html").as_posix() for path in SOURCES)
+CHAPTERS = [path for path in PAGES if path.startswith("chapters/")]
 SCREENS = {"desktop": {"width": 1366, "height": 900}, "phone": {"width": 360, "height": 740}}
 
 CLIPPED = "all => all.filter(x => x.scrollWidth > x.clientWidth + 1).map(x => x.parentNode.id)"
@@ -67,13 +71,8 @@ def page(browser, address, request):
         faults.append(f"outside request: {route.request.url}")
         route.abort()
 
-    def note_error(error):
-        # sphinx-thebe adds its settings to each page twice, to no effect.
-        if "THEBE_JS_URL" not in error.message:
-            faults.append(error.message)
-
     page.route(lambda url: not url.startswith(address), block)
-    page.on("pageerror", note_error)
+    page.on("pageerror", lambda error: faults.append(error.message))
     page.on("response", lambda response: response.status < 400 or faults.append(response.url))
     yield page
     page.close()
@@ -133,7 +132,8 @@ def test_equations_and_figures_carry_the_chapter_number(page):
     assert len(numbers) > 9
     assert numbers == [f"(2.{count})" for count in range(1, len(numbers) + 1)]
     expect(page.locator("a[href='#equation-eq-fixed-context']").last).to_have_text("(2.1)")
-    expect(page.locator("#fig-step .caption-number")).to_contain_text("2.1")
+    figures = [text.strip() for text in page.locator(".caption-number").all_text_contents()]
+    assert figures == [f"Fig. 2.{count}" for count in range(1, max(len(figures), 6) + 1)]
 
 
 def test_a_role_has_one_colour_in_text_formula_and_diagram(page):
@@ -142,8 +142,8 @@ def test_a_role_has_one_colour_in_text_formula_and_diagram(page):
     for theme in ("light", "dark"):
         page.evaluate("theme => document.documentElement.dataset.theme = theme", theme)
         for role in ("query", "key", "value"):
-            places = ("p > span", "mjx-container g", ".diagram text")
-            (shared,) = {colour(page.locator(f"{place}.attn-{role}")) for place in places}
+            places = (f"p > span.attn-{role}", f"mjx-container g.attn-{role}", f"svg text.{role}")
+            (shared,) = {colour(page.locator(place)) for place in places}
             seen.add(shared)
         # The theme would put the HTML figure on a light panel, where the dark colours are lost.
         assert colour(page.locator(".attn-status")) == colour(page.locator("article p"))
@@ -188,22 +188,20 @@ def test_the_figure_is_a_table_on_paper_and_without_scripts(browser, address):
             expect(page.locator(".attn-live")).to_be_hidden()
 
 
-@pytest.mark.parametrize("path", ["04-global-local", "05-self-attention", "06-absolute-positions"])
-def test_each_slider_shows_its_frame(page, path):
-    visit(page, f"chapters/{path}.html")
-    figures = page.locator(".attn-sliders").all()
-    assert figures
-    for figure in figures:
-        data = json.loads(figure.get_attribute("data-figure"))
-        sliders = figure.get_by_role("slider").all()
-        for slider in sliders:
-            slider.press("End")
-        sliders[0].press("Home")
-        # The first slider changes slowest, so this is the last frame of its first setting.
-        frame = data["frames"][len(data["frames"]) // len(data["sliders"][0]["stops"]) - 1]
-        expect(figure.get_by_role("status")).to_have_text(frame["note"])
-        shown = figure.locator("td[title]").evaluate_all("all => all.map(x => Number(x.title))")
-        assert shown == [x for row in frame["numbers"] for x in row]
+def test_each_slider_shows_its_frame(page):
+    explorer = head_explorer(attnbook.load(device="cpu"), "She has a red car.")
+    page.set_content(explorer._repr_html_())
+    figure = page.locator(".attn-sliders")
+    data = json.loads(figure.get_attribute("data-figure"))
+    sliders = figure.get_by_role("slider").all()
+    for slider in sliders:
+        slider.press("End")
+    sliders[0].press("Home")
+    # The first slider changes slowest, so this is the last frame of its first setting.
+    frame = data["frames"][len(data["frames"]) // len(data["sliders"][0]["stops"]) - 1]
+    expect(figure.get_by_role("status")).to_have_text(frame["note"])
+    shown = figure.locator("td[title]").evaluate_all("all => all.map(x => Number(x.title))")
+    assert shown == [x for row in frame["numbers"] for x in row]
 
 
 def test_two_figures_keep_apart_and_markup_stays_text(page):
@@ -225,3 +223,74 @@ def test_a_solution_offers_its_blank_lab(page, path):
         page.get_by_role("link", name="Download the blank lab").click()
     lab = fresh_notebooks(ROOT)[f"labs/{Path(path).stem}.ipynb"]
     assert json.loads(download.value.path().read_bytes()) == lab
+
+
+def test_a_tap_on_a_solutions_title_unfolds_that_solution_alone(page):
+    visit(page, CHAPTER)
+    solutions = page.locator("div.solution")
+    opened = page.locator("div.solution:not(.toggle-hidden)")
+    for count in (1, 2):
+        title = solutions.nth(count).locator(".admonition-title")
+        title.click(position={"x": 190, "y": 14})  # on the exercise's name
+        expect(opened).to_have_count(count)
+        expect(opened.last.locator(".admonition-title")).to_have_text(title.text_content())
+
+
+def test_a_citation_leads_to_its_marked_entry(page):
+    visit(page, CHAPTER)
+    page.locator("article a[href*='references.html#']", has_text="2015").first.click()
+    entry = page.locator("div.citation:target")
+    expect(entry).to_contain_text("Bahdanau")
+    expect(entry).to_be_in_viewport()
+    expect(entry).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
+    expect(entry.locator(".label")).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    "query, title",
+    [("global local attention", "4. "), ("self-attention", "5. "), ("transformer", "8. ")],
+)
+def test_search_puts_the_chapter_first_and_previews_prose(page, query, title):
+    page.goto(f"search.html?q={query}")
+    expect(page.locator(".search-summary")).to_contain_text("Search finished")
+    page.wait_for_load_state("networkidle")
+    assert page.locator("ul.search li a").first.text_content().startswith(title)
+    previews = page.locator("ul.search .context").all_text_contents()
+    assert previews and not [text for text in previews if re.search(r"\\|import |Contents", text)]
+
+
+@pytest.mark.parametrize("path", CHAPTERS)
+def test_a_chapter_shows_much_and_no_labels_collide(page, path):
+    visit(page, path)
+    assert page.locator("article figure").count() >= 6
+    assert page.locator("article a[href*='glossary.html#term-']").count() > 0
+    assert page.locator(".drawing.live .controls").count() > 0
+    assert page.evaluate((ROOT / "scripts/layout_faults.js").read_text(encoding="utf-8")) == []
+
+
+def test_a_live_drawing_follows_its_controls_and_agrees_with_them_after_back(page):
+    visit(page, "chapters/05-self-attention.html")
+    figure = page.locator("#fig-saturation")
+    readings = json.loads(figure.locator(".live").get_attribute("data-scenes"))["readings"]
+    slider, reading = figure.get_by_role("slider"), figure.get_by_role("status")
+    slider.press("End")
+    slider.press("ArrowLeft")
+    expect(reading).to_have_text(readings[-2])
+    page.goto("glossary.html")
+    page.go_back()
+    expect(reading).to_have_text(readings[int(slider.input_value())])
+
+    figure = page.locator("#fig-cell-by-cell")
+    figure.locator(".hotspot").last.click()
+    expect(figure.get_by_role("button", pressed=True)).to_have_text(["stops", "stops"])
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.parametrize("path", ["index.html", "playground.html", CHAPTER, "glossary.html"])
+def test_axe_finds_nothing_in_the_article(page, path, theme):
+    page.emulate_media(color_scheme=theme)
+    visit(page, path)
+    page.add_script_tag(path=ROOT / "node_modules/axe-core/axe.min.js")
+    report = page.evaluate("axe.run('article', {runOnly: ['wcag2a', 'wcag2aa', 'wcag21aa']})")
+    assert report["passes"]
+    assert {v["id"]: [node["html"] for node in v["nodes"]] for v in report["violations"]} == {}
