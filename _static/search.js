@@ -15,9 +15,10 @@
   function score([page, title, anchor, , found]) {
     if (!page.startsWith("chapters/")) return found;
     const query = stems(new URLSearchParams(location.search).get("q") ?? "");
+    const wanted = query.filter((word) => word !== stems("attention")[0]); // all are about that
     const words = stems(title);
-    const isAbout = !anchor && query.length > 0 && query.every((word) => words.includes(word));
-    return found + CHAPTER + (isAbout ? ABOUT_THE_QUERY + query.length / words.length : 0);
+    const isAbout = !anchor && wanted.length > 0 && wanted.every((word) => words.includes(word));
+    return found + CHAPTER + (isAbout ? ABOUT_THE_QUERY : 0);
   }
 
   /** The text from which a result's preview is cut. @param {string} html @param {string} anchor */

@@ -87,8 +87,8 @@ def projections() -> Figure:
     for name, role, weight, centre, job in jobs:
         block = d.block(f"$W_{name}$", (centre, 156), role, width=44)
         d.arrow(x.bottom, (x.x, 124), (centre, 124), block.top, role=role)
-        labels = {"rows": WORDS if name == "Q" else (), "name": f"${name}$"}
-        made = d.matrix(X @ weight.T, (centre, 236), role, (28, 20), digits=0, **labels)
+        rows = WORDS if name == "Q" else ()
+        made = d.matrix(X @ weight.T, (centre, 236), role, (28, 20), 0, rows, name=f"${name}$")
         d.arrow(block.bottom, made.top, role=role)
         d.text(job, made.bottom.moved(0, 40), role, size=12)
     return Figure(
@@ -148,7 +148,7 @@ def paths() -> Figure:
     recurrent = Drawing("Recurrent: one step after another")
     attention = Drawing("Self-attention: all in one step")
     for d in (recurrent, attention):
-        chips = d.chips(words, 90, ["plain", "accent", *["plain"] * 3, "accent"], xs)
+        chips = d.chips(words, 90, ["plain", "accent", "plain", "plain", "plain", "accent"], xs)
         states = [d.circle((x, 20), 10, fill=0.1) for x in xs]
         if d is recurrent:
             for i, (chip, state) in enumerate(zip(chips, states, strict=True)):
@@ -347,10 +347,9 @@ def head_shapes() -> Figure:
 
 
 def layer_costs() -> Figure:
-    axes = {"xlabel": "Tokens", "xscale": "log", "yscale": "log"}
     time, memory = (
-        plot("Time", ylabel="Milliseconds", **axes),
-        plot("Memory", ylabel="Megabytes", **axes),
+        plot(title, xlabel="Tokens", ylabel=unit, xscale="log", yscale="log")
+        for title, unit in (("Time", "Milliseconds"), ("Memory", "Megabytes"))
     )
     styles = {"GRU": ("muted", "--"), "plain": ("weight", "-"), "fused": ("accent", "-.")}
     for kind, (role, style) in styles.items():

@@ -132,7 +132,7 @@ def test_equations_and_figures_carry_the_chapter_number(page):
     assert len(numbers) > 9
     assert numbers == [f"(2.{count})" for count in range(1, len(numbers) + 1)]
     expect(page.locator("a[href='#equation-eq-fixed-context']").last).to_have_text("(2.1)")
-    figures = [text.strip() for text in page.locator(".caption-number").all_text_contents()]
+    figures = [text.strip() for text in page.locator("figure .caption-number").all_text_contents()]
     assert figures == [f"Fig. 2.{count}" for count in range(1, max(len(figures), 6) + 1)]
 
 
