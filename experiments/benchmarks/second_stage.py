@@ -1,7 +1,7 @@
 """The second stage of the shipped Transformer's training: deeper, and on swapped pairs.
 
 It starts from the model that `shipped` trains, and goes on from its checkpoint if it is stopped.
-The result is kept in float16 beside the result files.
+The result goes into the package, in float16.
 """
 
 import dataclasses
@@ -19,13 +19,15 @@ from attnbook.training import Recipe, train
 from attnbook.training.runs import RunFolder
 from attnbook.translator import SHIPPED
 from experiments.benchmarks.robustness import robustness
+from experiments.benchmarks.shipped import FIRST_STAGE
 from experiments.benchmarks.swaps import Swapper
-from experiments.common.records import RESULTS, RUNS, Result, ResultFile
+from experiments.common import cli_runs
+from experiments.common.records import RUNS, Result, ResultFile
 
 # The block of the first stage that each block of the second starts from.
 ORIGINS = {"encoder": (0, 1, 1, 2), "decoder": (0, 0, 1)}
 EPOCHS = 9  # each with swaps of its own
-RUN, KEPT = RUNS / "second-stage", RESULTS / "second-stage"
+RUN, KEPT = RUNS / "second-stage", SHIPPED / "transformer"
 RECIPE = Recipe(steps=6600, batch_tokens=3000, muon_rate=0.01, learning_rate=0.005)
 
 
@@ -48,7 +50,7 @@ def deepened(model: Transformer) -> Transformer:
 
 
 def train_second_stage() -> Result:
-    start, corpus = attnbook.load("transformer"), load_corpus("tatoeba")
+    start, corpus = attnbook.load(FIRST_STAGE), load_corpus("tatoeba")
     assert isinstance(start.model, Transformer)
     if not (RunFolder(RUN).read_record() or {}).get("finished"):
         swapper = Swapper(corpus.train)
@@ -56,26 +58,26 @@ def train_second_stage() -> Result:
         corpus = dataclasses.replace(corpus, train=swapped)
         train(deepened(start.model), corpus, start.vocabulary, RECIPE, out=RUN, resume=True)
     translator = attnbook.load(RUN)
-    first_stage = json.loads((SHIPPED / "transformer" / "config.json").read_text("utf-8"))
+    first_stage = json.loads((FIRST_STAGE / "config.json").read_text("utf-8"))
     translator.info["training"]["from"] = {
         "sha256": first_stage["sha256"],
         "training": start.info["training"],
     }
+    translator.info["command"] = "python -m experiments.benchmarks.second_stage"
     translator.info.update(credit=start.info["credit"], tidy_input=True)
     translator.save(KEPT, overwrite=True, half=True)
     weights = sum(weight.numel() for weight in translator.model.parameters())
     return {"weights": weights, **translator.info["training"]["last_report"]}
 
 
-def score(model: str | Path, split: str) -> Result:
+def score(model: Path, split: str) -> Result:
     return robustness(attnbook.load(model), load_corpus("tatoeba"), split)
 
 
 if __name__ == "__main__":
     results = ResultFile("second_stage")
-    models: dict[str, str | Path] = {"first stage": "transformer", "second stage": KEPT}
-    for name, model in models.items():
-        if model == KEPT:
-            results.run("training", train_second_stage)
-        results.run(f"{name}, test", functools.partial(score, model, "test"))
-    results.run("second stage, valid", functools.partial(score, KEPT, "valid"))
+    results.run("first stage, test", functools.partial(score, FIRST_STAGE, "test"))
+    results.run("training", train_second_stage)
+    for split in ("test", "valid"):
+        results.run(f"second stage, {split}", functools.partial(score, KEPT, split))
+        results.run(split, functools.partial(cli_runs.evaluate, KEPT, "tatoeba", split))

@@ -1,6 +1,7 @@
 """Train a translator that ships in the package, score it, and copy it there in float16.
 
 The published weights are kept as they are: this does nothing while shipped.json has their entry.
+For the Transformer this is the first stage, which stays in runs/ for `second_stage` to finish.
 """
 
 import argparse
@@ -18,6 +19,7 @@ FLAGS = {
     ),
     "bahdanau": f"--arch bahdanau {RECIPE} --batch-tokens 2000 --steps 7000",
 }
+FIRST_STAGE = RUNS / "first-stage"
 CREDIT = "Trained on sentences by tatoeba.org contributors (CC BY 2.0), packaged by manythings.org"
 
 
@@ -26,9 +28,10 @@ def ship(name: str) -> Result:
     run = cli_runs.train(FLAGS[name], folder, resume=True)
     translator = attnbook.load(folder)
     translator.info.update(command=f"attnbook train {FLAGS[name]}", credit=CREDIT)
-    translator.save(SHIPPED / name, overwrite=True, half=True)
+    kept = FIRST_STAGE if name == "transformer" else SHIPPED / name
+    translator.save(kept, overwrite=True, half=True)
     # The rounded weights are the ones that users get, so they are the ones scored.
-    scores = {s: cli_runs.evaluate(SHIPPED / name, "tatoeba", s) for s in ("valid", "test")}
+    scores = {s: cli_runs.evaluate(kept, "tatoeba", s) for s in ("valid", "test")}
     weights = sum(weight.numel() for weight in translator.model.parameters())
     return {**run, "weights": weights, **scores}
 
