@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import psutil
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from attnbook.errors import AttnbookError, require, require_choice
 
@@ -68,6 +69,38 @@ def without_cudnn_attention() -> Iterator[None]:
         yield
     finally:
         torch.backends.cuda.enable_cudnn_sdp(was_enabled)
+
+
+def is_recent_amd() -> bool:
+    """Zen 4 or later. Only AMD has SSE4a, and an older PyTorch cannot list the features."""
+    features = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(features.get("sse4a") and features.get("avx512_bf16"))
+
+
+def multiplies_in_float32() -> bool:
+    """Rounding to bfloat16 would make 257 into 256."""
+    with torch.autocast("cpu", enabled=False), torch.device("cpu"):
+        matrix = torch.full((128, 128), 257.0, dtype=torch.float32)
+        return bool((matrix @ torch.eye(128, dtype=torch.float32)).eq(257).all())
+
+
+@contextmanager
+def products_by_onednn() -> Iterator[None]:
+    """On recent AMD processors, oneDNN multiplies matrices twice as fast as MKL, the default.
+
+    PyTorch hands a product to oneDNN only with leave to round it to bfloat16. These processors
+    make no use of that leave, which is checked. The fused attention is made of tiny products, at
+    which oneDNN is slow, so attention stores its weights here: use this for short sequences.
+    """
+    with ExitStack() as stack:
+        if is_recent_amd():
+            setting = torch.backends.mkldnn.matmul
+            stack.callback(setattr, setting, "fp32_precision", setting.fp32_precision)
+            setting.fp32_precision = "bf16"
+            stack.enter_context(sdpa_kernel(SDPBackend.MATH))
+            if not multiplies_in_float32():
+                stack.close()
+        yield
 
 
 @contextmanager

@@ -11,7 +11,12 @@ from typing import Any
 import torch
 
 from attnbook import storage
-from attnbook.devices import choose_device, flushing_denormals, without_cudnn_attention
+from attnbook.devices import (
+    choose_device,
+    flushing_denormals,
+    products_by_onednn,
+    without_cudnn_attention,
+)
 from attnbook.errors import require
 from attnbook.models import TranslationModel
 from attnbook.models.stock import changed_parts, describe
@@ -22,6 +27,8 @@ from attnbook.training.progress import Callback, ProgressBar
 from attnbook.training.recipe import Recipe
 from attnbook.training.runs import RunFolder, Settings
 from attnbook.training.team import Team
+
+SHORT_SEQUENCE = 256  # tokens; up to here, a batch's attention weights take little memory
 
 
 def fit(
@@ -51,6 +58,8 @@ def fit(
     with ExitStack() as stack:
         stack.enter_context(flushing_denormals())
         stack.enter_context(without_cudnn_attention())
+        if device.type == "cpu" and recipe.max_seq_length <= SHORT_SEQUENCE:
+            stack.enter_context(products_by_onednn())
         stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
         loop = Loop(model, data, recipe)
         folder = None if out is None else RunFolder(Path(out))
