@@ -15,6 +15,7 @@ import filelock
 import torch
 
 from attnbook.commands.allocator import keep_freed_memory
+from attnbook.devices import allow_onednn
 from attnbook.disk import write_atomically
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -65,6 +66,7 @@ class ResultFile:
         if again or key not in self.read():
             print(f"{self.path.stem}: {key}", file=sys.stderr, flush=True)
             keep_freed_memory()  # as the commands do
+            allow_onednn()
             origin = {"command": command_line(), "commit": commit(), "hardware": hardware()}
             result = {**measure(), **origin}
             for folder in (self.path.parent, RUNS):

@@ -12,6 +12,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from attnbook.errors import AttnbookError, require, require_choice
 
 PRECISIONS = ("auto", "float32", "bfloat16", "float16")
+# Each batch has new shapes. Unless it is told otherwise, oneDNN keeps a gigabyte of plans for them.
+SMALL_ONEDNN_CACHES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64", "LRU_CACHE_CAPACITY": "1"}
 
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
@@ -77,6 +79,13 @@ def is_recent_amd() -> bool:
     return bool(features.get("sse4a") and features.get("avx512_bf16"))
 
 
+def allow_onednn() -> None:
+    """oneDNN reads its variables once for the whole process, so only a command may call this."""
+    if is_recent_amd():
+        for name, capacity in SMALL_ONEDNN_CACHES.items():
+            os.environ.setdefault(name, capacity)
+
+
 def multiplies_in_float32() -> bool:
     """Rounding to bfloat16 would make 257 into 256."""
     with torch.autocast("cpu", enabled=False), torch.device("cpu"):
@@ -91,9 +100,10 @@ def products_by_onednn() -> Iterator[None]:
     PyTorch hands a product to oneDNN only with leave to round it to bfloat16. These processors
     make no use of that leave, which is checked. The fused attention is made of tiny products, at
     which oneDNN is slow, so attention stores its weights here: use this for short sequences.
+    It does nothing without the variables of `allow_onednn`.
     """
     with ExitStack() as stack:
-        if is_recent_amd():
+        if is_recent_amd() and all(name in os.environ for name in SMALL_ONEDNN_CACHES):
             setting = torch.backends.mkldnn.matmul
             stack.callback(setattr, setting, "fp32_precision", setting.fp32_precision)
             setting.fp32_precision = "bf16"

@@ -12,7 +12,7 @@ from attnbook.commands.data_flags import add_data_flags, given_data_flags
 from attnbook.commands.new_model import NewModel
 from attnbook.commands.tracking import wandb_logging
 from attnbook.commands.trained_model import TrainedModel
-from attnbook.devices import choose_device
+from attnbook.devices import allow_onednn, choose_device
 from attnbook.errors import require
 from attnbook.training.runs import RunFolder
 from attnbook.training.team import Team, joining_team
@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    allow_onednn()
     folder = RunFolder(options.out)
     record = folder.read_record() if options.resume else None
     is_fine_tuning = options.start is not None or (record and "from" in record["notes"])
