@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
 from attnbook import storage
 from attnbook.devices import (
@@ -29,6 +30,14 @@ from attnbook.training.runs import RunFolder, Settings
 from attnbook.training.team import Team
 
 SHORT_SEQUENCE = 256  # tokens; up to here, a batch's attention weights take little memory
+LARGE_STEP = 5e8  # weights times tokens; below this, oneDNN spends more on plans than it saves
+
+
+def suits_onednn(model: nn.Module, recipe: Recipe) -> bool:
+    """A recurrent model does not: it makes many small products."""
+    work = sum(weight.numel() for weight in model.parameters()) * (recipe.batch_tokens or 0)
+    is_recurrent = any(isinstance(part, nn.RNNBase | nn.RNNCellBase) for part in model.modules())
+    return work >= LARGE_STEP and recipe.max_seq_length <= SHORT_SEQUENCE and not is_recurrent
 
 
 def fit(
@@ -58,7 +67,7 @@ def fit(
     with ExitStack() as stack:
         stack.enter_context(flushing_denormals())
         stack.enter_context(without_cudnn_attention())
-        if device.type == "cpu" and recipe.max_seq_length <= SHORT_SEQUENCE:
+        if device.type == "cpu" and suits_onednn(model, recipe):
             stack.enter_context(products_by_onednn())
         stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
         loop = Loop(model, data, recipe)
