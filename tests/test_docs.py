@@ -29,6 +29,7 @@ def test_each_run_has_its_command():
 def test_the_readme_repeats_the_test_scores():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     timed, shipped = results("timed_training"), results("shipped")
+    shipped["transformer"] = results("second_stage")
     for arch in shipped:
         runs = timed[f"{arch}, 5 minutes"], timed[f"{arch}, 10 minutes"], shipped[arch]
         cells = [arch.title(), *(f"{run['test']['sacrebleu']:.1f}" for run in runs)]

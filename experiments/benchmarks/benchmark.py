@@ -1,4 +1,4 @@
-"""How fast are we beside CTranslate2 and JoeyNMT 2.3? Run this on an otherwise idle machine.
+"""How fast are we beside CTranslate2, the first release and JoeyNMT 2.3? Needs an idle machine.
 
 JoeyNMT and we take turns, on the CPU, with the same layer sizes, text and vocabulary.
 """
@@ -16,7 +16,7 @@ from attnbook import Translator
 from attnbook.data import Vocabulary, load_corpus
 from attnbook.models import Transformer, TransformerConfig
 from attnbook.training import Recipe, train
-from experiments.benchmarks import decoding, joeynmt_peer, tables, timed_training
+from experiments.benchmarks import decoding, joeynmt_peer, tables, timed_training, training_speed
 from experiments.benchmarks.tables import GOAL
 from experiments.common.records import RUNS, Result, ResultFile
 
@@ -77,6 +77,7 @@ def main() -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
     results = ResultFile("benchmark", folder)
     print(tables.decoding({"beam 5": decoding.run(folder)}), flush=True)
+    print(tables.training_speed({"transformer": training_speed.run(folder)}), flush=True)
     results.run("attnbook", ours)
     results.run("joeynmt", functools.partial(peer, joeynmt_peer.best_rate()))
     ten_minutes = timed_training.run(10, folder)

@@ -10,6 +10,10 @@ GOAL = 42.0  # sacreBLEU on the validation set, decoded greedily by both systems
 Runs = dict[str, dict[str, Any]]
 
 
+def read(name: str) -> Runs:
+    return json.loads((Path(__file__).parents[1] / "results" / f"{name}.json").read_text("utf-8"))
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     rule = ["---", *["--:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
@@ -78,6 +82,21 @@ def decoding(runs: Runs) -> str:
     return table(["System", "Seconds", "Our speed against it", "sacreBLEU"], rows)
 
 
+def training_speed(runs: Runs) -> str:
+    systems = runs["transformer"]["systems"]
+    before = max(systems["first release"]["speeds"])
+    rows = (
+        [
+            name.capitalize(),
+            f"{max(system['speeds']):,} ({max(system['speeds']) / before:.2f}×)",
+            f"{system['valid_loss']:.2f}",
+            f"{system['operations']:.0f}",
+        ]
+        for name, system in systems.items()
+    )
+    return table(["Version", "Tokens a second", "Validation loss", "Operations a step"], rows)
+
+
 def fine_tuning(runs: Runs) -> str:
     rows = ([name, f"{run['multi30k']:.1f}", f"{run['tatoeba']:.1f}"] for name, run in runs.items())
     return table(["Recipe", "New pairs' kind (Multi30k)", "Old pairs' kind (Tatoeba)"], rows)
@@ -89,11 +108,37 @@ def joeynmt_peer(runs: Runs) -> str:
 
 
 def shipped(runs: Runs) -> str:
+    """The Transformer's entry is that of its first stage, to which the second is added."""
+    second = read("second_stage")
+    runs["transformer"] = second | {
+        "weights": second["training"]["weights"],
+        "training_seconds": runs["transformer"]["training_seconds"] + second["training"]["seconds"],
+    }
     rows = (
         [f"`{name}`", f"{run['weights']:,}", f"{run['training_seconds'] / 60:.0f}", *scores(run)]
         for name, run in runs.items()
     )
     return table(["Model", "Weights", "Minutes", *SCORES], rows)
+
+
+def second_stage(runs: Runs) -> str:
+    stages = runs["first stage, test"], runs["second stage, test"]
+    rows = (
+        [label.format(kind), *(f"{stage[measure][kind]:.1f}" for stage in stages)]
+        for measure, label in {"copied": "Copies {} (%)", "sacrebleu": "sacreBLEU, {}"}.items()
+        for kind in stages[0][measure]
+    )
+    return table(["On the test set", "First stage alone", "As shipped"], rows)
+
+
+def playground(runs: Runs) -> str:
+    columns = {
+        "Median ms": "median_sentence_ms",
+        "Longest wait for a key, ms": "longest_key_wait_ms",
+        "MB": "megabytes",
+    }
+    rows = ([f"`{name}`", *(f"{run[c]:g}" for c in columns.values())] for name, run in runs.items())
+    return table(["Model", *columns], rows)
 
 
 def published_score(runs: Runs) -> str:
@@ -113,11 +158,9 @@ def published_score(runs: Runs) -> str:
 
 def published() -> list[str]:
     """Each table is named after its result file."""
-    folder = Path(__file__).parents[1] / "results"
-    return [
-        make(json.loads((folder / f"{make.__name__}.json").read_text("utf-8")))
-        for make in (timed_training, published_score, benchmark, joeynmt_peer, shipped)
-    ]
+    speeds = benchmark, joeynmt_peer, decoding, training_speed, playground
+    qualities = timed_training, published_score, shipped, second_stage, fine_tuning
+    return [make(read(make.__name__)) for make in (*qualities, *speeds)]
 
 
 if __name__ == "__main__":
