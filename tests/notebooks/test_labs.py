@@ -8,7 +8,7 @@ import generate_labs
 import lab_files
 import nbformat
 import pytest
-from lab_files import REAL_CORPUS, SLOW, exercise_id, source_of, tags_of
+from lab_files import REAL_CORPUS, SLOW, SOLUTION_ONLY, exercise_id, source_of, tags_of
 
 from attnbook.course import answers
 from attnbook.course.exercises import LABS
@@ -28,6 +28,10 @@ def fresh_lab(name):
 
 def code(notebook):
     return [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+
+
+def for_the_learner(cells):
+    return [cell for cell in cells if SOLUTION_ONLY not in tags_of(cell)]
 
 
 def printed(cell):
@@ -53,7 +57,7 @@ def test_every_exercise_has_its_text_its_answer_and_its_check(name):
 @every_lab
 def test_outputs_are_stored(name):
     """nbval passes a cell that was never run."""
-    for cell in code(solution(name)):
+    for cell in for_the_learner(code(solution(name))):
         assert cell["execution_count"] is not None, source_of(cell)
         outside_functions = re.sub(r"(?m)^def .*(?:\n+ .*)*", "", source_of(cell))
         if re.search(r"print\(|fit\(|plt\.show|Explorer\(", outside_functions):
@@ -67,7 +71,7 @@ def test_outputs_are_stored(name):
 def test_the_quick_tests_leave_out_only_what_training_decides(name):
     offline = [cell for cell in code(solution(name)) if REAL_CORPUS not in tags_of(cell)]
     slow = [cell for cell in code(solution(name)) if SLOW in tags_of(cell)]
-    assert len(slow) <= len(offline) / 4
+    assert len(for_the_learner(slow)) <= len(for_the_learner(offline)) / 4
     for cell in slow:
         assert cell in offline, "a real-corpus cell has a switch of its own"
         assert not printed(cell) or re.search("[≈⇒]", printed(cell)), source_of(cell)
