@@ -36,6 +36,7 @@ LAYERS = [
     "translator",
     "fine_tuning",
     "figures",
+    "comparison",
     "course",
     "grading",
     "commands",

@@ -37,7 +37,7 @@ from experiments.chapters.word_links import (
     strongest,
     word_weights,
 )
-from experiments.common.comparison import SEEDS, Data, fit, quality
+from experiments.common.comparison import SEEDS, Data, one_run, quality
 from experiments.common.records import Result, ResultFile
 
 T5, T5_PREFIX, T5_BATCH = "google-t5/t5-small", "translate English to French: ", 16
@@ -193,9 +193,9 @@ def trained(arch: str, seed: int, uniform: bool = False) -> Result:
             make_uniform(model, "cross")
         return model
 
-    translator, result = fit(build, pocket_data(), RECIPE, seed)
-    result |= quality(translator, pocket_data().corpus)
-    return result if uniform else result | measure(ours(translator), "pocket")
+    run, result = one_run(build, pocket_data(), RECIPE, seed)
+    result |= quality(run, pocket_data())
+    return result if uniform else result | measure(ours(run.translator), "pocket")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from attnbook.data import Corpus, Pair, Vocabulary, pocket
 from attnbook.metrics import corpus_bleu
 from attnbook.models import ARCHITECTURES, TranslationModel
 from attnbook.training import Recipe
-from experiments.common.comparison import SEEDS, Data, fit, multi30k
+from experiments.common.comparison import SEEDS, Data, multi30k, one_run
 from experiments.common.records import Result, ResultFile
 
 
@@ -69,10 +69,10 @@ def measure(name: str, arch: str, seed: int) -> Result:
     def build(vocab_size: int) -> TranslationModel:
         return model_class(config_class(vocab_size=vocab_size, **setting.sizes))
 
-    translator, result = fit(build, data, setting.recipe, seed)
+    run, result = one_run(build, data, setting.recipe, seed)
     held_out = [*data.corpus.valid, *data.corpus.test]
     sources, references = zip(*held_out, strict=True)
-    translations = translator.translate(sources, beam_size=1)
+    translations = run.translator.translate(sources, beam_size=1)
     return {
         "corpus": name,
         "arch": arch,

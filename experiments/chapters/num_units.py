@@ -27,7 +27,7 @@ def measure(part: str, num_units: int, seed: int) -> Result:
         result = trial(build, multi30k(), RECIPE, seed)
     else:
         recipe = dataclasses.replace(RECIPE, steps=FEW_STEPS)
-        result = trial(build, multi30k(FEW_PAIRS), recipe, seed, validate=True)
+        result = trial(build, multi30k(FEW_PAIRS), recipe, seed)
     return {"part": part, "num_units": num_units, **result}
 
 

@@ -13,7 +13,7 @@ from attnbook import Translator
 from attnbook.data import Corpus, Pair, Vocabulary, make_batch
 from attnbook.models import Luong, LuongConfig
 from attnbook.training import Recipe
-from experiments.common.comparison import SEEDS, Data, fit
+from experiments.common.comparison import SEEDS, Data, one_run
 from experiments.common.records import Result, ResultFile
 
 LETTERS = "abcdefghijklmnopqrst"
@@ -68,7 +68,8 @@ def measure(task: str, window: str, seed: int) -> Result:
         return Luong(config)
 
     data = letters(task)
-    translator, result = fit(build, data, RECIPE, seed)
+    run, result = one_run(build, data, RECIPE, seed)
+    translator = run.translator
     pairs = list(data.corpus.valid)
     outputs = translator.translate([pair.source for pair in pairs], beam_size=1)
     exact = sum(output == pair.target for output, pair in zip(outputs, pairs, strict=True))

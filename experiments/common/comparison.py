@@ -9,14 +9,11 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import torch
-
-from attnbook import Translator
+from attnbook.comparison import Run, compare
 from attnbook.data import Corpus, Vocabulary, load_corpus
-from attnbook.metrics import corpus_bleu
 from attnbook.models import TranslationModel
 from attnbook.models.stock import describe
-from attnbook.training import Recipe, train, validation_loss
+from attnbook.training import Recipe, validation_loss
 from experiments.common.records import Result
 
 SEEDS = (0, 1, 2)
@@ -43,40 +40,33 @@ def multi30k(num_pairs: int | None = None) -> Data:
     return Data(corpus, Vocabulary.train(corpus.train))
 
 
-def fit(
-    build: Build, data: Data, recipe: Recipe, seed: int, validate: bool = False
-) -> tuple[Translator, Result]:
-    """Train a fresh model. `validate` also measures the validation loss at each tenth."""
-    corpus, vocabulary = data
-    torch.manual_seed(seed)
-    model = build(len(vocabulary))
-    watched = corpus if validate else dataclasses.replace(corpus, valid=())
-    history = train(model, watched, vocabulary, dataclasses.replace(recipe, seed=seed))
-    result: Result = {
+def one_run(build: Build, data: Data, recipe: Recipe, seed: int) -> tuple[Run, Result]:
+    """One at a time, so that each is written to its result file as it ends."""
+    (run,) = compare({"model": build}, *data, recipe, seeds=[seed]).runs["model"]
+    model = run.translator.model
+    return run, {
         "seed": seed,
         "steps": recipe.steps,
         "batch_tokens": recipe.batch_tokens,
-        "pairs": len(corpus.train),
+        "pairs": len(data.corpus.train),
         "config": describe(model),
         "weights": sum(weight.numel() for weight in model.parameters()),
     }
-    if validate:
-        losses = [report.valid_loss for report in history.reports]
-        result["valid_losses"] = [round(loss, 4) for loss in losses if loss is not None]
-    return Translator(model, vocabulary), result
 
 
-def quality(translator: Translator, corpus: Corpus) -> Result:
-    model, vocabulary = translator.model, translator.vocabulary
-    sample = corpus.train[:: max(1, len(corpus.train) // LOSS_SAMPLE)][:LOSS_SAMPLE]
-    sources, references = zip(*corpus.valid, strict=True)
+def quality(run: Run, data: Data) -> Result:
+    """`valid_losses` are those at each tenth of the run."""
+    pairs = data.corpus.train
+    sample = pairs[:: max(1, len(pairs) // LOSS_SAMPLE)][:LOSS_SAMPLE]
+    losses = [report.valid_loss for report in run.history.reports]
     return {
-        "train_loss": round(validation_loss(model, sample, vocabulary), 4),
-        "valid_loss": round(validation_loss(model, corpus.valid, vocabulary), 4),
-        "bleu": round(corpus_bleu(translator.translate(sources, beam_size=1), references), 2),
+        "valid_losses": [round(loss, 4) for loss in losses if loss is not None],
+        "train_loss": round(validation_loss(run.translator.model, sample, data.vocabulary), 4),
+        "valid_loss": round(run.loss, 4),
+        "bleu": round(run.bleu, 2),
     }
 
 
-def trial(build: Build, data: Data, recipe: Recipe, seed: int, validate: bool = False) -> Result:
-    translator, result = fit(build, data, recipe, seed, validate)
-    return {**result, **quality(translator, data.corpus)}
+def trial(build: Build, data: Data, recipe: Recipe, seed: int) -> Result:
+    run, result = one_run(build, data, recipe, seed)
+    return {**result, **quality(run, data)}

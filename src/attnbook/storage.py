@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -183,7 +184,9 @@ def read_folder(folder: Path) -> tuple[dict[str, Tensor], bytes, dict[str, Any]]
 
 
 def load_model(
-    folder: Path, model: TranslationModel | None = None, tokeniser: type = Vocabulary
+    folder: Path,
+    model: TranslationModel | Callable[[int], TranslationModel] | None = None,
+    tokeniser: type = Vocabulary,
 ) -> Saved:
     weights, vocabulary, config = read_folder(folder)
     require(
@@ -195,6 +198,8 @@ def load_model(
         model = build_model(config["model"], sum(w.numel() for w in weights.values()), folder)
         load_weights(model, weights, folder / WEIGHTS)
     else:
+        if not isinstance(model, nn.Module):
+            model = model(len(tokeniser(vocabulary)))
         load_weights(model, weights, folder / WEIGHTS)
         warn_of_differences(config["model"], description_of(model), folder)
     return Saved(model.eval(), tokeniser(vocabulary), config["info"])

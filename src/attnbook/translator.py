@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -283,14 +283,14 @@ class Translator:
 def load(
     name_or_dir: str | os.PathLike[str] = "transformer",
     *,
-    model: TranslationModel | None = None,
+    model: TranslationModel | Callable[[int], TranslationModel] | None = None,
     device: str | torch.device | None = None,
 ) -> Translator:
     """Open a shipped translator, "transformer" or "bahdanau", or a saved folder.
 
     A folder of one of those names is opened as "./bahdanau". For a class of your own, pass a fresh
-    instance as `model`, and the saved weights are copied into it. The default `device` is CUDA if
-    there is one, and otherwise the CPU.
+    instance as `model`, or a function that makes one from the size of the vocabulary. The saved
+    weights are copied into it. The default `device` is CUDA if there is one, and otherwise the CPU.
     """
     shipped = isinstance(name_or_dir, str) and name_or_dir in SHIPPED_NAMES
     folder = SHIPPED / name_or_dir if shipped else Path(name_or_dir).expanduser()
@@ -302,10 +302,10 @@ def load(
         (folder / storage.CONFIG).exists() or not (folder / "checkpoints").exists(),
         f"{folder} holds an unfinished run; train with --resume to finish it",
     )
-    model, vocabulary, info = storage.load_model(folder, model)
+    opened, vocabulary, info = storage.load_model(folder, model)
     languages = {
         key: info.pop(key) for key in ("source_language", "target_language") if key in info
     }
-    translator = Translator(model.to(choose_device(device)), vocabulary, info=info, **languages)
+    translator = Translator(opened.to(choose_device(device)), vocabulary, info=info, **languages)
     translator._opened_as = str(name_or_dir if shipped else folder.resolve())
     return translator

@@ -1,5 +1,6 @@
 """Masks, scores, local windows and multi-head attention. Batch first; True means "may attend"."""
 
+from attnbook.attention.custom import CustomAttention
 from attnbook.attention.local import CentrePredictor, local_lookup
 from attnbook.attention.lookup import soft_lookup
 from attnbook.attention.masks import causal_mask, masked_softmax, padding_mask
@@ -21,6 +22,7 @@ __all__ = [
     "AdditiveScore",
     "AttentionPositions",
     "CentrePredictor",
+    "CustomAttention",
     "DotScore",
     "GeneralScore",
     "LocationScore",

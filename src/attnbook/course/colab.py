@@ -8,7 +8,7 @@ import torch
 
 from attnbook.course.modes import lab_setting
 
-__all__ = ["checkpoints", "start"]
+__all__ = ["checkpoints", "runs_folder", "start"]
 
 DRIVE = Path("/content/drive")
 FOLDER = "ATTNBOOK_CHECKPOINTS"  # the variable that names where the labs keep their runs
@@ -50,3 +50,8 @@ def checkpoints(name: str) -> dict[str, Any]:
     if folder.exists():
         print(f"Resuming {folder}. If you have changed the model or the recipe, delete it first.")
     return {"out": folder, "resume": True}
+
+
+def runs_folder(name: str) -> Path:
+    """Where `compare` is to keep a lab's runs: on Drive if that was asked for, or else in runs/."""
+    return Path(os.environ.get(FOLDER) or "runs", name)

@@ -5,6 +5,7 @@ from typing import Any
 from attnbook.models.bahdanau import Bahdanau, BahdanauConfig
 from attnbook.models.interface import TranslationModel
 from attnbook.models.luong import Luong, LuongConfig
+from attnbook.models.plugging import plug_in
 from attnbook.models.recurrent import RecurrentConfig
 from attnbook.models.seq2seq import Seq2Seq
 from attnbook.models.transformer import Transformer, TransformerConfig
@@ -27,4 +28,5 @@ __all__ = [
     "Transformer",
     "TransformerConfig",
     "TranslationModel",
+    "plug_in",
 ]

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from attnbook.attention import AdditiveScore, MultiHeadAttention, masked_softmax
+from attnbook.attention import AdditiveScore, CustomAttention, MultiHeadAttention, masked_softmax
 from attnbook.models import Bahdanau, TranslationModel
 from attnbook.models.watching import Call, SeenAttention
 
@@ -33,8 +33,9 @@ def lookup_of(
             # Lab 7's subclass takes the source itself, and makes the keys and values inside.
             memory = layer.keys_values(memory) if isinstance(memory, Tensor) else memory
             lookup = dot_lookup(layer, x, memory)
-            is_plain = explains(lookup.scores, seen.weights) and not layer.positions.changes_values
-            return lookup if is_plain else None
+            own_mix = getattr(type(layer), "mix", CustomAttention.mix) is not CustomAttention.mix
+            sums_values = not (own_mix or layer.positions.changes_values)
+            return lookup if sums_values and explains(lookup.scores, seen.weights) else None
     return None
 
 
