@@ -65,7 +65,9 @@ def test_borrowed_answers_work_but_earn_nothing(lab, names, capsys):
     assert lab.ready("masked-softmax", "soft-lookup")
     lab.summary()
     output = capsys.readouterr().out
-    assert output.count("using the reference") == 2 and "0 of 8 passed" in output
+    assert (
+        "not your own" in output and "using the reference" in output and "0 of 8 passed" in output
+    )
 
 
 def test_a_wrong_name_lists_the_right_ones(lab):

@@ -9,7 +9,6 @@ from handed_in import filled_in
 import attnbook
 from attnbook.course.answers import reference_source
 from attnbook.course.exercises import LABS
-from attnbook.grading.borrowing import COUNTERPARTS
 from attnbook.grading.definitions import Definitions
 from attnbook.grading.submissions import code_of
 from attnbook.grading.worker import mark
@@ -105,7 +104,7 @@ def test_a_method_added_in_a_later_cell_counts():
         ),
         (
             ["from attnbook.course.checking.oracles import masked_softmax as theirs", WRAPPER],
-            "borrowed",
+            "wrong",
             "checker's own",
         ),
     ],
@@ -142,11 +141,10 @@ def test_what_no_answer_needs_is_not_run_and_nor_is_what_trains(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_the_counterparts_name_real_exercises_and_real_parts():
+def test_the_counterparts_name_real_parts():
     package = Path(attnbook.__file__).parent
     files = set(package.rglob("*.py")) - {*package.glob("course/**/*"), *package.glob("grading/*")}
     text = "".join(file.read_text("utf-8") for file in files)
     defined = set(re.findall(r"(?m)^(?:def|class) (\w+)", text))
-    for lab, exercises in LABS.items():
-        assert set(COUNTERPARTS[lab]) <= {exercise.id for exercise in exercises}
-        assert {name for names in COUNTERPARTS[lab].values() for name in names} <= defined
+    for exercises in LABS.values():
+        assert {name for exercise in exercises for name in exercise.counterparts} <= defined

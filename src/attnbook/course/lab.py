@@ -16,6 +16,7 @@ SHORT_HELD_OUT = 32
 HEADLINES = {
     "passed": "✓ {}: passed.",
     "reference": "✓ {}: using the reference.",
+    "borrowed": "○ {}: it works, but it is not your own yet.",
     "wrong": "✗ {}: not right yet.",
     "not done": "○ {}: not done yet.",
 }

@@ -1,5 +1,5 @@
 """What `attnbook grade` does. The command and its columns are public; these modules are not.
 
 `files`, `notebooks` and `submissions` read what was handed in. `supervisor` starts a `worker` for
-each notebook, which runs its `definitions` and watches for `borrowing`. `sheet` writes the grades.
+each notebook, which runs its `definitions` and judges them. `sheet` writes the grades.
 """

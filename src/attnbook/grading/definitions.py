@@ -14,6 +14,7 @@ from torch import nn
 
 from attnbook.course.answers import reference_source
 from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.frames import reference_file
 from attnbook.course.exercises import LABS
 from attnbook.grading.statements import (
     DEFINITIONS,
@@ -31,10 +32,6 @@ NEVER_RUN = {
 
 # A fresh namespace, and for each name that could not be defined, the reason.
 Outcome = tuple[dict[str, Any], dict[str, str]]
-
-
-def reference_place(exercise_id: str) -> str:
-    return f"reference {exercise_id}"
 
 
 def asked_for(tree: ast.stmt | None) -> set[str]:
@@ -61,7 +58,7 @@ def is_blank(statement: Statement) -> bool:
 class Definitions:
     def __init__(self, lab: str, cells: Sequence[str]) -> None:
         self.references = {
-            e.id: list(read_cell(reference_source(lab, e.id), reference_place(e.id)))
+            e.id: list(read_cell(reference_source(lab, e.id), reference_file(e.id).strip("<>")))
             for e in LABS[lab]
         }
         self.names = {exercise.id: exercise.name for exercise in LABS[lab]}

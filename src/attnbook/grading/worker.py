@@ -13,9 +13,8 @@ from typing import Any, Literal, NamedTuple, NoReturn
 
 import torch
 
-from attnbook.course.checking.exercise import Exercise, is_borrowed
+from attnbook.course.checking.exercise import Exercise
 from attnbook.course.exercises import LABS
-from attnbook.grading.borrowing import REFERENCE, watching
 from attnbook.grading.definitions import Definitions
 
 REASON_LENGTH = 400
@@ -79,16 +78,13 @@ def mark(
     namespace, problems = definitions.run(exercise, stand_ins, own_only)
     if exercise.name not in namespace:
         return Mark("not done", problems.get(exercise.name, f"`{exercise.name}` is not defined"))
-    if is_borrowed(namespace[exercise.name]):
-        return Mark("borrowed", f"`{exercise.name}` is the library's own object")
-    with watching(lab, exercise.id) as borrowed:
-        verdict = exercise.judge(namespace)
-
-    if borrowed:
-        reason = f"it uses {borrowed[0]}"
+    verdict = exercise.judge(namespace)
+    if verdict.status == "borrowed":
+        return Mark("borrowed", verdict.message)
+    if verdict.status == "reference":
+        reason = "it uses the reference part"
         if (
-            REFERENCE in borrowed
-            and not own_only
+            not own_only
             and definitions.asks_for_reference(exercise)
             and mark(lab, exercise, definitions, stand_ins, own_only=True).status == "passed"
         ):

@@ -8,10 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from attnbook.course.checking.exercise import explain
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.trial import (
-    Mistake,
+    Crash,
     Trial,
     close,
     compare,
@@ -169,7 +168,7 @@ def check_alone(function: Callable[..., Any], **arguments: Any) -> None:
     try:
         alone = tensors_in(function(*map_tensors(lambda tensor: tensor[:1].clone(), values)))
     except (IndexError, RuntimeError, TypeError, ValueError) as error:
-        raise Mistake(f"{ALONE}\n{explain(error)}") from error
+        raise Crash(ALONE, error) from error
     insist([x.shape for x in alone] == [x[:1].shape for x in together], ALONE)
 
 

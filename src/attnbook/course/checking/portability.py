@@ -8,8 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from attnbook.course.checking.exercise import explain
-from attnbook.course.checking.trial import Mistake, compare, insist, map_tensors, tensors_in
+from attnbook.course.checking.trial import Crash, Mistake, compare, insist, map_tensors, tensors_in
 
 # A GPU accepts CPU tensors after the first argument of these.
 MAY_MIX = {"__getitem__", "__setitem__", "copy_", "new_tensor"}
@@ -73,7 +72,7 @@ def check_device(function: Any, **arguments: Any) -> None:
             raise Mistake(PACKS_ON_DEVICE) from error
         # Other errors come from reading a value, as `.item()` does, which a GPU allows.
         if isinstance(error, DeviceError) or "same device" in str(error):
-            raise Mistake(f"{diagnosis}\n{explain(error)}") from error
+            raise Crash(diagnosis, error) from error
     else:
         insist(all(tensor.is_meta for tensor in tensors_in(result)), diagnosis)
 
@@ -89,7 +88,7 @@ def check_float16(function: Any, **arguments: Any) -> None:
         try:
             actual = converted(function, arguments, halve)
         except RuntimeError as error:
-            raise Mistake(f"{WRONG_PRECISION}\n{explain(error)}") from error
+            raise Crash(WRONG_PRECISION, error) from error
     for half, full in zip(tensors_in(actual), tensors_in(expected), strict=True):
         insist(half.dtype == torch.float16, WRONG_TYPE.format(half.dtype))
         compare("result", half, full, WRONG_PRECISION, tolerance=0.1)

@@ -18,6 +18,14 @@ class Mistake(Exception):
     """The answer is wrong. The first line says how; any others are the evidence."""
 
 
+class Crash(Mistake):
+    """A mistake that showed as `error`. The verdict adds the learner's line that led to it."""
+
+    def __init__(self, diagnosis: str, error: Exception) -> None:
+        super().__init__(diagnosis)
+        self.error = error
+
+
 def insist(condition: object, diagnosis: str) -> None:
     if not condition:
         raise Mistake(diagnosis)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.trial import Trial, close, compare, expect_shape, insist, unpack
@@ -132,13 +132,30 @@ def check_translator(model_class: Any, trial: Trial) -> None:
     check_model(model, trial, either_order, sizes.vocab, sizes.embedding, attends=False)
 
 
-EXERCISES = (
-    Exercise("pad-batch", "pad_batch", batching.check_pad_batch),
-    Exercise("padding-mask", "padding_mask", batching.check_padding_mask),
+EXERCISES = one_lab(
+    Exercise(
+        "pad-batch", "pad_batch", batching.check_pad_batch, counterparts=("Sentences", "make_batch")
+    ),
+    Exercise(
+        "padding-mask", "padding_mask", batching.check_padding_mask, counterparts=("padding_mask",)
+    ),
     Exercise("shift-right", "shift_right", batching.check_shift_right),
-    Exercise("masked-loss", "masked_loss", batching.check_masked_loss),
+    Exercise(
+        "masked-loss",
+        "masked_loss",
+        batching.check_masked_loss,
+        counterparts=("smoothed_cross_entropy",),
+    ),
     Exercise("encoder", "Encoder", check_encoder),
     Exercise("decoder", "Decoder", check_decoder),
-    Exercise("translator", "Seq2Seq", check_translator, ("encoder", "decoder")),
-    Exercise("greedy", "greedy_decode", search.check_greedy),
+    Exercise(
+        "translator", "Seq2Seq", check_translator, ("encoder", "decoder"), counterparts=("Seq2Seq",)
+    ),
+    Exercise(
+        "greedy",
+        "greedy_decode",
+        search.check_greedy,
+        counterparts=("greedy_search", "beam_search"),
+    ),
+    supplied=("Readout", "Seq2Seq.embed", "Seq2Seq.project"),
 )

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.trial import Trial, close, compare, expect_shape, insist, unpack
@@ -266,13 +266,47 @@ def check_translator(model_class: Any, trial: Trial) -> None:
 
 
 ATTENTION = ("masked-softmax", "soft-lookup", "additive-score")
-EXERCISES = (
-    Exercise("masked-softmax", "masked_softmax", lookup.check_masked_softmax),
-    Exercise("soft-lookup", "soft_lookup", lookup.check_soft_lookup, ("masked-softmax",)),
-    Exercise("additive-score", "AdditiveScore", lookup.check_additive_score),
-    Exercise("encoder", "Encoder", check_encoder),
-    Exercise("decoder-step", "Decoder", check_decoder, ATTENTION),
-    Exercise("translator", "Bahdanau", check_translator, (*ATTENTION, "encoder", "decoder-step")),
-    Exercise("lstm", "LSTMDecoder", partial(check_decoder, is_lstm=True), ATTENTION),
-    Exercise("scaled-dot", "ScaledDotScore", lookup.check_scaled_dot_score),
+EXERCISES = one_lab(
+    Exercise(
+        "masked-softmax",
+        "masked_softmax",
+        lookup.check_masked_softmax,
+        counterparts=("masked_softmax",),
+    ),
+    Exercise(
+        "soft-lookup",
+        "soft_lookup",
+        lookup.check_soft_lookup,
+        ("masked-softmax",),
+        counterparts=("soft_lookup",),
+    ),
+    Exercise(
+        "additive-score",
+        "AdditiveScore",
+        lookup.check_additive_score,
+        counterparts=("AdditiveScore",),
+    ),
+    Exercise("encoder", "Encoder", check_encoder, counterparts=("BidirectionalEncoder",)),
+    Exercise("decoder-step", "Decoder", check_decoder, ATTENTION, counterparts=("Bahdanau",)),
+    Exercise(
+        "translator",
+        "Bahdanau",
+        check_translator,
+        (*ATTENTION, "encoder", "decoder-step"),
+        counterparts=("Bahdanau",),
+    ),
+    Exercise(
+        "lstm",
+        "LSTMDecoder",
+        partial(check_decoder, is_lstm=True),
+        ATTENTION,
+        counterparts=("Bahdanau",),
+    ),
+    Exercise(
+        "scaled-dot",
+        "ScaledDotScore",
+        lookup.check_scaled_dot_score,
+        counterparts=("DotScore", "GeneralScore"),
+    ),
+    supplied=("Readout", "Bahdanau.embed", "Bahdanau.project"),
 )

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from attnbook.attention import GeneralScore, masked_softmax
 from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.trial import Trial, check_untouched, insist, unpack, verify
@@ -295,13 +295,28 @@ def check_translator(model_class: Any, trial: Trial) -> None:
     check_model(model, trial, [partial(translate, model, sizes)], sizes.vocab, sizes.embedding)
 
 
-EXERCISES = (
-    Exercise("dot-score", "DotScore", check_dot_score),
-    Exercise("general-score", "GeneralScore", check_general_score, ("dot-score",)),
-    Exercise("concat-score", "ConcatScore", check_concat_score),
-    Exercise("local-m", "LocalM", check_local_m),
-    Exercise("local-p", "LocalP", check_local_p),
+EXERCISES = one_lab(
+    Exercise("dot-score", "DotScore", check_dot_score, counterparts=("DotScore",)),
+    Exercise(
+        "general-score",
+        "GeneralScore",
+        check_general_score,
+        ("dot-score",),
+        counterparts=("GeneralScore",),
+    ),
+    Exercise("concat-score", "ConcatScore", check_concat_score, counterparts=("AdditiveScore",)),
+    Exercise("local-m", "LocalM", check_local_m, counterparts=("local_lookup",)),
+    Exercise("local-p", "LocalP", check_local_p, counterparts=("local_lookup", "CentrePredictor")),
     Exercise("attentional-vector", "Attentional", check_attentional),
-    Exercise("decoder-step", "Decoder", check_decoder, ("attentional-vector",)),
-    Exercise("translator", "Luong", check_translator, ("attentional-vector", "decoder-step")),
+    Exercise(
+        "decoder-step", "Decoder", check_decoder, ("attentional-vector",), counterparts=("Luong",)
+    ),
+    Exercise(
+        "translator",
+        "Luong",
+        check_translator,
+        ("attentional-vector", "decoder-step"),
+        counterparts=("Luong",),
+    ),
+    supplied=("DotScore.prepare", "GeneralScore.forward", "Luong.embed", "Luong.project"),
 )

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_alone, check_gradients
 from attnbook.course.checking.portability import check_device
 from attnbook.course.checking.trial import (
@@ -241,7 +241,7 @@ def check_encoder(encoder_class: Any, trial: Trial) -> None:
         check_device(encoder, tokens=tokens[:, :2], valid_lens=lengths.clamp(max=2))
 
 
-EXERCISES = (
+EXERCISES = one_lab(
     Exercise("attend", "attend", check_attend),
     Exercise("decoder", "Decoder", check_decoder, ("attend",)),
     Exercise("to-text", "to_text", check_to_text),
@@ -249,4 +249,5 @@ EXERCISES = (
     Exercise("unseen", "unseen", check_unseen),
     Exercise("sample", "fair_sample", check_sample),
     Exercise("encoder", "StoppingEncoder", check_encoder),
+    supplied=("tidy",),
 )

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking import oracles, shortcuts
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_gradients
 from attnbook.course.checking.portability import check_device, check_made_on_device, check_portable
 from attnbook.course.checking.trial import Trial, check_untouched, close, insist, unpack, verify
@@ -186,17 +186,25 @@ def check_copy_weights(copy_weights: Any, trial: Trial) -> None:
     )
 
 
-EXERCISES = (
-    Exercise("attention", "attention", check_attention),
-    Exercise("key-mask", "key_mask", check_key_mask),
-    Exercise("causal-mask", "causal_mask", check_causal_mask),
-    Exercise("split-heads", "split_heads", check_split_heads),
+EXERCISES = one_lab(
+    Exercise(
+        "attention",
+        "attention",
+        check_attention,
+        forbids=shortcuts.ATTENTION,
+        counterparts=("dot_product_attention", "fused_attention"),
+    ),
+    Exercise("key-mask", "key_mask", check_key_mask, counterparts=("padding_mask",)),
+    Exercise("causal-mask", "causal_mask", check_causal_mask, counterparts=("causal_mask",)),
+    Exercise("split-heads", "split_heads", check_split_heads, counterparts=("MultiHeadAttention",)),
     Exercise("join-heads", "join_heads", check_join_heads),
     Exercise(
         "multi-head",
         "MultiHeadAttention",
         check_multi_head,
         ("attention", "split-heads", "join-heads"),
+        forbids=shortcuts.ATTENTION,
+        counterparts=("MultiHeadAttention",),
     ),
     Exercise("copy-weights", "copy_weights", check_copy_weights),
 )

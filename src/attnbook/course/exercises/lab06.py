@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_gradients
 from attnbook.course.checking.portability import check_device, check_made_on_device, check_portable
 from attnbook.course.checking.trial import Trial, check_untouched, close, insist, verify
@@ -182,12 +182,24 @@ def check_t5_bias(bias_class: Any, trial: Trial) -> None:
     check_gradients(bias, actual, expected)
 
 
-EXERCISES = (
-    Exercise("angles", "angles", check_angles),
-    Exercise("sinusoids", "sinusoids", check_sinusoids, ("angles",)),
-    Exercise("rope", "rope", check_rope, ("angles",)),
-    Exercise("distances", "distances", check_distances),
-    Exercise("alibi", "alibi", check_alibi),
-    Exercise("buckets", "buckets", check_buckets),
-    Exercise("t5-bias", "T5Bias", check_t5_bias, ("buckets",)),
+EXERCISES = one_lab(
+    Exercise("angles", "angles", check_angles, counterparts=("position_angles",)),
+    Exercise(
+        "sinusoids",
+        "sinusoids",
+        check_sinusoids,
+        ("angles",),
+        counterparts=("sinusoids", "SinusoidalPositions"),
+    ),
+    Exercise(
+        "rope",
+        "rope",
+        check_rope,
+        ("angles",),
+        counterparts=("rotate_pairs", "fused_rotate_pairs", "RotaryPositions"),
+    ),
+    Exercise("distances", "distances", check_distances, counterparts=("key_offsets",)),
+    Exercise("alibi", "alibi", check_alibi, counterparts=("alibi_slopes", "AlibiPositions")),
+    Exercise("buckets", "buckets", check_buckets, counterparts=("t5_buckets",)),
+    Exercise("t5-bias", "T5Bias", check_t5_bias, ("buckets",), counterparts=("T5Positions",)),
 )

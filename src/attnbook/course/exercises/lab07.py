@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking import oracles, shortcuts
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_gradients, check_model, unused_part
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.trial import Trial, check_untouched, close, insist, unpack, verify
@@ -299,18 +299,32 @@ def check_schedule(learning_rate: Any, trial: Trial) -> None:
 
 
 BLOCK = ("layer-norm", "feed-forward")
-EXERCISES = (
-    Exercise("layer-norm", "LayerNorm", check_layer_norm),
-    Exercise("feed-forward", "FeedForward", check_feed_forward),
-    Exercise("encoder-block", "EncoderBlock", check_encoder_block, BLOCK),
-    Exercise("decoder-block", "DecoderBlock", check_decoder_block, BLOCK),
-    Exercise("embeddings", "Embeddings", check_embeddings),
+EXERCISES = one_lab(
+    Exercise("layer-norm", "LayerNorm", check_layer_norm, forbids=(shortcuts.LAYER_NORM,)),
+    Exercise("feed-forward", "FeedForward", check_feed_forward, counterparts=("FeedForward",)),
+    Exercise(
+        "encoder-block", "EncoderBlock", check_encoder_block, BLOCK, counterparts=("EncoderBlock",)
+    ),
+    Exercise(
+        "decoder-block", "DecoderBlock", check_decoder_block, BLOCK, counterparts=("DecoderBlock",)
+    ),
+    Exercise("embeddings", "Embeddings", check_embeddings, counterparts=("TokenEmbedding",)),
     Exercise(
         "translator",
         "Transformer",
         check_translator,
         (*BLOCK, "encoder-block", "decoder-block", "embeddings"),
+        counterparts=("Transformer",),
     ),
-    Exercise("label-smoothing", "smoothed_loss", check_smoothed_loss),
-    Exercise("schedule", "learning_rate", check_schedule),
+    Exercise(
+        "label-smoothing",
+        "smoothed_loss",
+        check_smoothed_loss,
+        forbids=(shortcuts.CROSS_ENTROPY,),
+        counterparts=("smoothed_cross_entropy",),
+    ),
+    Exercise(
+        "schedule", "learning_rate", check_schedule, counterparts=("Recipe", "paper_peak_rate")
+    ),
+    supplied=("Attention", "Transformer.embed", "Transformer.project"),
 )

@@ -12,7 +12,7 @@ from sacrebleu.metrics import BLEU
 from torch import Tensor
 
 from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.trial import Mistake, Trial, insist, unpack, verify, verify_plain
 from attnbook.course.exercises.lab05 import each_head
@@ -275,12 +275,24 @@ def check_bootstrap(paired_bootstrap: Any, trial: Trial) -> None:
     insist(run(1) != differences, "two seeds gave one result. Draw from `random.Random(seed)`.")
 
 
-EXERCISES = (
+EXERCISES = one_lab(
     Exercise("cache", "cached_attention", check_cache),
-    Exercise("extend", "extend", check_extend),
-    Exercise("reorder", "reorder", check_reorder),
-    Exercise("beam-search", "beam_search", check_beam_search, ("extend", "reorder")),
+    Exercise("extend", "extend", check_extend, counterparts=("best_extensions", "top_of_table")),
+    Exercise("reorder", "reorder", check_reorder, counterparts=("select_rows",)),
+    Exercise(
+        "beam-search",
+        "beam_search",
+        check_beam_search,
+        ("extend", "reorder"),
+        counterparts=("beam_search", "plain_beam_search"),
+    ),
     Exercise("matches", "matches", check_matches),
-    Exercise("bleu", "bleu", check_bleu, ("matches",)),
+    Exercise(
+        "bleu",
+        "bleu",
+        check_bleu,
+        ("matches",),
+        counterparts=("corpus_bleu", "tokenised_bleu", "score"),
+    ),
     Exercise("bootstrap", "paired_bootstrap", check_bootstrap),
 )

@@ -11,11 +11,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise, explain
+from attnbook.course.checking import oracles, shortcuts
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_gradients, check_model, unused_part
 from attnbook.course.checking.portability import check_device, check_portable
 from attnbook.course.checking.trial import (
+    Crash,
     Mistake,
     Trial,
     check_untouched,
@@ -66,7 +67,7 @@ def on_misfit(advice: str) -> Iterator[None]:
         signs = ("size of tensor", "Expected size", "lacks an axis")
         if not any(words in str(error) for words in signs):
             raise
-        raise Mistake(f"two shapes do not fit. {advice}\n{explain(error)}") from error
+        raise Crash(f"two shapes do not fit. {advice}", error) from error
 
 
 def normed(norm: Any, x: Tensor) -> Tensor:
@@ -459,7 +460,8 @@ def check_t5(model_class: Any, trial: Trial) -> None:
     except Mistake as mistake:
         general, newline, evidence = str(mistake).partition("\n")
         diagnosis = known_mistake(model) or miscounted_cache(model) or general
-        raise Mistake(f"{diagnosis}{newline}{evidence}") from None
+        mistake.args = (f"{diagnosis}{newline}{evidence}",)
+        raise
     check_reordering(model)
 
 
@@ -518,13 +520,35 @@ def check_checkpoint(convert: Any, trial: Trial) -> None:
 
 
 BLOCK = ("rms-norm", "unscaled-attention")
-EXERCISES = (
-    Exercise("rms-norm", "RMSNorm", check_rms_norm),
-    Exercise("offset-buckets", "offset_buckets", check_offset_buckets),
-    Exercise("bias-table", "BiasTable", check_bias_table, ("offset-buckets",)),
-    Exercise("unscaled-attention", "T5Attention", check_attention),
-    Exercise("t5-encoder-block", "T5EncoderBlock", check_encoder_block, BLOCK),
-    Exercise("t5-decoder-block", "T5DecoderBlock", check_decoder_block, BLOCK),
+EXERCISES = one_lab(
+    Exercise("rms-norm", "RMSNorm", check_rms_norm, forbids=(shortcuts.RMS_NORM,)),
+    Exercise(
+        "offset-buckets", "offset_buckets", check_offset_buckets, counterparts=("t5_buckets",)
+    ),
+    Exercise(
+        "bias-table",
+        "BiasTable",
+        check_bias_table,
+        ("offset-buckets",),
+        counterparts=("T5Positions",),
+    ),
+    Exercise(
+        "unscaled-attention", "T5Attention", check_attention, counterparts=("MultiHeadAttention",)
+    ),
+    Exercise(
+        "t5-encoder-block",
+        "T5EncoderBlock",
+        check_encoder_block,
+        BLOCK,
+        counterparts=("EncoderBlock",),
+    ),
+    Exercise(
+        "t5-decoder-block",
+        "T5DecoderBlock",
+        check_decoder_block,
+        BLOCK,
+        counterparts=("DecoderBlock",),
+    ),
     Exercise(
         "t5",
         "T5",
@@ -532,4 +556,5 @@ EXERCISES = (
         (*BLOCK, "offset-buckets", "bias-table", "t5-encoder-block", "t5-decoder-block"),
     ),
     Exercise("checkpoint", "convert", check_checkpoint),
+    supplied=("FeedForward", "T5Attention.split"),
 )
