@@ -31,6 +31,12 @@ def pytest_configure(config):
         os.environ.pop("MPLBACKEND", None)
 
 
+def pytest_collectstart(collector):
+    """An HTML figure is a picture, and nbval compares no pictures."""
+    if hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("text/html",)
+
+
 def pytest_itemcollected(item):
     """Give a notebook's cell the markers that its tags ask for."""
     tags = getattr(item, "cell", {}).get("metadata", {}).get("tags", [])

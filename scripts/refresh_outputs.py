@@ -1,35 +1,39 @@
 """Run solutions and store their outputs: `python scripts/refresh_outputs.py NOTEBOOK...`."""
 
 import argparse
+import copy
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 import lab_files
 import nbformat
-from lab_files import REAL_CORPUS, tags_of
+from lab_files import REAL_CORPUS, SLOW, tags_of
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from attnbook.errors import AttnbookError, require
+from attnbook.figures.widgets import STAND_IN
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 CELL_SECONDS = 3600
 
 
-def refresh(path: Path, real_data: bool = True) -> None:
-    """The file changes only if every cell runs. Skipped cells keep the outputs that they had."""
+def refresh(path: Path, keep: Collection[str] = ()) -> None:
+    """The file changes only if no cell fails. Those with a tag in `keep` keep their outputs."""
     notebook = nbformat.v4.to_notebook(lab_files.read(path))
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    to_run = copy.copy(notebook)  # it shares its cells, which the client fills in
+    to_run.cells = [cell for cell in code if set(keep).isdisjoint(tags_of(cell))]
     client = NotebookClient(
-        notebook,
+        to_run,
         timeout=CELL_SECONDS,
         record_timing=False,
         store_widget_state=False,
         coalesce_streams=True,
         resources={"metadata": {"path": str(path.parent)}},
     )
-    if not real_data:
-        client.skip_cells_with_tag = REAL_CORPUS
     # The conditions of conftest.py, under which nbval will compare these outputs.
     fixed = {"CUDA_VISIBLE_DEVICES": "-1", "TQDM_DISABLE": "1", "ATTNBOOK_REAL_DATA": "full"}
     dropped = ("MPLBACKEND", "ATTNBOOK_LAB_SETTING", "ATTNBOOK_PRECISION")
@@ -39,10 +43,9 @@ def refresh(path: Path, real_data: bool = True) -> None:
     except CellExecutionError as error:
         raise AttnbookError(f"{path} is unchanged, because a cell failed:\n{error}") from error
 
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for number, cell in enumerate(code, start=1):
-        was_run = real_data or REAL_CORPUS not in tags_of(cell)
-        cell.execution_count = number if was_run or cell.execution_count else None
+        cell.execution_count = number if cell.execution_count else None
+        cell.outputs = [out for out in cell.outputs if STAND_IN not in out.get("metadata", {})]
         for output in cell.outputs:
             require(
                 output.get("name") != "stderr",
@@ -62,10 +65,12 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument(
         "--keep-real", action="store_true", help="skip the real-corpus cells and keep their outputs"
     )
+    parser.add_argument("--keep-slow", action="store_true", help="do the same for the slow cells")
     options = parser.parse_args(arguments)
+    keep = [REAL_CORPUS] * options.keep_real + [SLOW] * options.keep_slow
     try:
         for path in options.notebooks:
-            refresh(path, real_data=not options.keep_real)
+            refresh(path, keep)
     except AttnbookError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -22,6 +22,12 @@ def cell(source, stored="", **metadata):
     return new_code_cell(source, outputs=outputs, execution_count=1, metadata=metadata)
 
 
+def html_cell(shown, stored):
+    source = f"display({{'text/plain': {shown!r}, 'text/html': 'new'}}, raw=True)"
+    output = new_output("display_data", data={"text/plain": stored, "text/html": "old"})
+    return new_code_cell(source, outputs=[output], execution_count=1)
+
+
 def run_pytest(folder, *flags, mode=""):
     for part in ("conftest.py", "pyproject.toml", "tests/notebooks/sanitise.cfg"):
         (folder / part).parent.mkdir(parents=True, exist_ok=True)
@@ -53,6 +59,8 @@ def test_only_marked_results_may_change(tmp_path):
         (cell("print('≈ 1.0 in 30 steps')", "≈ 2.0 in 20 steps\n"), "FAILED"),
         (cell("print('a ⇒ un')", "a ⇒ une\n"), "PASSED"),
         (cell("print('the ⇒ un')", "a ⇒ un\n"), "FAILED"),
+        (html_cell("<SliderFigure>", "<SliderFigure>"), "PASSED"),
+        (html_cell("<Another>", "<SliderFigure>"), "FAILED"),
         (cell("1 / 0", **REAL), "SKIPPED"),
         (cell("print(1)", "2\n", **SLOW), "FAILED"),
     ]
@@ -102,3 +110,13 @@ def test_refresh_stores_outputs_and_can_keep_the_real_ones(tmp_path):
     assert refresh_outputs.main(["--keep-real", str(path)]) == 0
     texts = [stored["outputs"][0]["text"] for stored in lab_files.read(path)["cells"]]
     assert texts == [["42\n"], ["kept\n"]]
+
+
+@pytest.mark.slow
+def test_refresh_can_keep_the_slow_outputs_too(tmp_path):
+    path = tmp_path / "small.ipynb"
+    cells = [cell("1 / 0", "slow\n", **SLOW), cell("print(42)"), cell("1 / 0", "real\n", **REAL)]
+    nbformat.write(new_notebook(cells=cells), path)
+    assert refresh_outputs.main(["--keep-real", "--keep-slow", str(path)]) == 0
+    texts = [stored["outputs"][0]["text"] for stored in lab_files.read(path)["cells"]]
+    assert texts == [["slow\n"], ["42\n"], ["real\n"]]

@@ -11,6 +11,9 @@ from attnbook.figures.fonts import legible
 from attnbook.figures.tables import Numbers, as_table, mean_over_heads
 
 INCHES_PER_TOKEN = 0.3
+# With less room than these, neighbouring labels would print over each other.
+LEAST_INCHES_PER_TOKEN = 0.17
+LEAST_INCHES_TO_SLANT = 0.22
 
 
 def plot_attention(
@@ -21,7 +24,8 @@ def plot_attention(
 ) -> Axes:
     """Draw weights of shape [target, source] as a heat map, one row per target token.
 
-    Given axes for layers and heads before those two, it draws the mean over them.
+    Given axes for layers and heads before those two, it draws the mean over them. If `ax` is too
+    small for every label to be read, its figure is enlarged.
     """
     rows, columns = len(target_tokens), len(source_tokens)
     table = as_table("weights", mean_over_heads(weights), "target, source", rows, columns)
@@ -36,7 +40,22 @@ def plot_attention(
     ax.set_yticks(range(rows), labels, **style)
     ax.set(xlabel="Source token", ylabel="Target token")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label="Attention weight")
+    if make_room(ax, rows, columns) < LEAST_INCHES_TO_SLANT:
+        plt.setp(ax.get_xticklabels(), rotation=90, va="center")
+        make_room(ax, rows, columns)  # upright labels take more of the height
     return ax
+
+
+def make_room(ax: Axes, rows: int, columns: int) -> float:
+    """Enlarge the figure if a map's cells are too small to label. Return their side, in inches."""
+    figure = ax.figure.canvas.figure  # the whole figure, even if `ax` is in a subfigure
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    sides = box.size / figure.dpi / (columns, rows)
+    growth = (LEAST_INCHES_PER_TOKEN / sides).clip(min=1)
+    figure.set_size_inches(figure.get_size_inches() * growth)
+    return float((sides * growth).min())
 
 
 def plot_losses(

@@ -11,6 +11,7 @@ from attnbook.figures.tables import Numbers, as_table
 
 # Bars and maps show numbers from 0 to 1, and dials show angles in radians.
 KINDS = ("bars", "map", "dials")
+LONGEST_LEVEL_LABEL = 4  # characters; a longer one would run into its neighbour
 
 
 class Frame(NamedTuple):
@@ -53,25 +54,31 @@ class SliderFigure:
 
     def _repr_html_(self) -> str:
         data = {"sliders": self._sliders, "frames": self._frames}
-        return figure_html("sliders", data, still(self._first), f"attn-{self._kind}")
+        classes = [f"attn-{self._kind}"]
+        longest = max((len(name) for frame in self._frames for name in frame["columns"]), default=0)
+        if self._kind == "map" or (self._kind == "bars" and longest > LONGEST_LEVEL_LABEL):
+            classes.append("attn-upright")
+        return figure_html("sliders", data, still(self._first), *classes)
 
 
 def plain(frame: Frame) -> dict[str, Any]:
-    rows, columns = list(frame.rows), list(frame.columns)
+    rows, columns = list(map(str, frame.rows)), list(map(str, frame.columns))
     numbers = as_table("numbers", frame.numbers, "rows, columns", len(rows), len(columns))
     rounded = (numbers.round(2) + 0.0).tolist()  # adding zero turns -0.0 into 0.0
     return {"numbers": rounded, "rows": rows, "columns": columns, "note": frame.note}
 
 
 def still(frame: dict[str, Any]) -> str:
+    """Each cell holds its number too, for Jupyter drops the styles of an untrusted notebook."""
     header = "".join(f'<th scope="col"><span>{escape(x)}</span></th>' for x in frame["columns"])
     body = "".join(
         f'<tr><th scope="row">{escape(name)}</th>'
-        + "".join(f'<td style="--x: {x}" title="{x:.2f}"><span></span></td>' for x in numbers)
+        + "".join(f'<td style="--x: {x}" title="{x:.2f}"><span>{x}</span></td>' for x in numbers)
         + "</tr>"
         for name, numbers in zip(frame["rows"], frame["numbers"], strict=True)
     )
     return (
-        f'<div class="attn-frame"><table>{body}<tr><td></td>{header}</tr></table></div>'
+        f'<div class="attn-frame"><table style="--columns: {len(frame["columns"])}">'
+        f"{body}<tr><td></td>{header}</tr></table></div>"
         f'<div class="attn-reading" role="status">{escape(frame["note"])}</div>'
     )

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import ipywidgets
+from IPython.display import display
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from attnbook.errors import require
 from attnbook.figures.fonts import legible
+from attnbook.figures.html import asset
 from attnbook.figures.live import LiveLoss
 from attnbook.figures.plots import plot_attention
 from attnbook.translator import AttentionMap, Translator
@@ -19,23 +21,27 @@ __all__ = ["AttentionExplorer", "LiveLoss"]
 
 MAX_TOKENS = 40  # more would be too small to read
 WEIGHT_COLOUR = "#6a51a3"  # as in assets/colours.css
+STAND_IN = "attnbook_stand_in"  # marks the output that is shown only in place of a dead widget
 
 
 def draw_step(attention: AttentionMap, step: int) -> Figure:
     """The whole map with one row outlined, and that row as bars."""
     weights, source, target = attention
+    # In inches. The map grows with the sentence, and the bars need a line for each source token.
+    widths = max(3.0, 0.18 * len(source)), 2.0
+    height = max(3.2, 1.5 + 0.19 * max(len(source), len(target)))
     # Not through pyplot, which would show the figure a second time and never free it.
-    figure = Figure(figsize=(8.5, max(3.2, 1.3 + 0.22 * len(target))), layout="constrained")
-    whole, row = figure.subplots(1, 2, width_ratios=(3, 2))
-    plot_attention(weights, source, target, ax=whole)
-    outline = Rectangle((-0.5, step - 0.5), len(source), 1, fill=False, color="black", lw=2)
-    whole.add_patch(outline)
+    figure = Figure(figsize=(3.5 + sum(widths), height), layout="constrained")
+    whole, row = figure.subplots(1, 2, width_ratios=widths)
     row.barh(range(len(source)), weights[step].tolist(), color=WEIGHT_COLOUR)
     (title, *labels), style = legible([f"Step {step + 1} writes {target[step]}", *source])
     row.set_yticks(range(len(source)), labels, **style)
     row.set(xlim=(0, 1), ylim=(len(source) - 0.5, -0.5), xlabel="Attention weight")
     row.set_title(title, **style)
     row.spines[["top", "right"]].set_visible(False)
+    plot_attention(weights, source, target, ax=whole)  # last, so that it sees the room left to it
+    outline = Rectangle((-0.5, step - 0.5), len(source), 1, fill=False, color="black", lw=2)
+    whole.add_patch(outline)
     return figure
 
 
@@ -89,5 +95,21 @@ class AttentionExplorer(ipywidgets.VBox):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """Add a still picture, for pages with no kernel. Only ipywidgets 8 asks for this."""
         inherited: Any = getattr(super(), "_repr_mimebundle_", lambda **_: {})
-        still = base64.b64encode(self.picture.value).decode("ascii")
-        return {**inherited(**options), "image/png": still}
+        return {**inherited(**options), "image/png": self._still()}
+
+    def _ipython_display_(self) -> None:
+        """Show the controls, and after them what takes their place when a notebook is reopened."""
+        if inherited := getattr(super(), "_ipython_display_", None):  # in ipywidgets 7
+            inherited()
+        else:
+            display(self._repr_mimebundle_(), raw=True)
+        stand_in = (
+            '<div class="attn-reopened" style="display: none">'
+            f'<img src="data:image/png;base64,{self._still()}" alt="A map of attention weights">'
+            "<p>This is a still picture. Run the cell again to move it.</p></div>"
+            f"<style>{asset('reopened.css')}</style>"
+        )
+        display({"text/html": stand_in}, raw=True, metadata={STAND_IN: True})
+
+    def _still(self) -> str:
+        return base64.b64encode(self.picture.value).decode("ascii")

@@ -14,6 +14,7 @@
   /** @param {HTMLTableElement} table @param {Frame} frame */
   function fill(table, { numbers, rows, columns }) {
     table.replaceChildren();
+    table.style.setProperty("--columns", String(columns.length));
     rows.forEach((name, i) => {
       const row = table.insertRow();
       add(row, "th", { scope: "row", textContent: name });
