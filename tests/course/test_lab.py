@@ -70,11 +70,22 @@ def test_borrowed_answers_work_but_earn_nothing(lab, names, capsys):
     )
 
 
-def test_a_wrong_name_lists_the_right_ones(lab):
-    with pytest.raises(AttnbookError, match="masked-softmax"):
-        lab.check("softmax")
+@pytest.mark.parametrize("method", ["check", "use_reference", "ready"])
+@pytest.mark.parametrize("name", ["softmax", "masked_softmax", 1, attention.masked_softmax])
+def test_a_wrong_exercise_name_gets_the_right_ones(lab, method, name, capsys):
+    assert not getattr(lab, method)(name)
+    output = capsys.readouterr().out
+    assert 'Did you mean "masked-softmax"?' in output and '"scaled-dot"' in output
+
+
+def test_a_wrong_lab_name_lists_the_right_ones():
     with pytest.raises(AttnbookError, match="02-bahdanau"):
         Lab("2", {})
+
+
+def test_a_summary_after_a_restart_says_what_to_run(lab, capsys):
+    lab.summary()
+    assert "Run all the cells above" in " ".join(capsys.readouterr().out.split())
 
 
 def test_with_no_network_a_learner_is_told_what_to_do_and_a_test_fails(lab, monkeypatch, capsys):

@@ -19,12 +19,13 @@ WRONG = RIGHT.replace("dim=-1", "dim=0")
 WITH_AXIS = RIGHT.replace("dim=-1", "dim=AXIS")
 LIBRARY = "import attnbook.attention as library\n"
 ASK = f'lab.use_reference("{ID}")\n'
+CHECK = f'lab.check("{ID}")\n'
 WRAPPER = "def masked_softmax(scores, mask):\n    return theirs(scores, mask)\n"
 
 
 def marked(cells, exercise_id=ID, lab=LAB, stand_ins=()):
     (exercise,) = (exercise for exercise in LABS[lab] if exercise.id == exercise_id)
-    return mark(lab, exercise, Definitions(lab, cells), stand_ins)
+    return mark(exercise, Definitions(lab, cells), stand_ins)
 
 
 def blank_and(*cells, lab=LAB):
@@ -53,12 +54,23 @@ def blank_and(*cells, lab=LAB):
         [RIGHT, "masked_softmax = masked_softmax(torch.ones(1, 1), torch.ones(1, 1) > 0)"],
         [RIGHT, "masked_softmax = nn.Softmax()"],
         [RIGHT.replace("    return", "    display(weights.shape)\n    return")],
+        ["AXIS = -1", WITH_AXIS, CHECK, "AXIS = 0"],
+        ["AXIS = -1\n" + WITH_AXIS, "for AXIS in (1, 0):\n    pass"],
+        ["AXIS = 0", WITH_AXIS, "AXIS = -1", CHECK, "AXIS = 0"],
+        [RIGHT, CHECK, "torch = None"],
+        [RIGHT, CHECK, "from attnbook.attention import masked_softmax"],
+        [RIGHT, CHECK, "from attnbook.attention import *"],
         [ASK, RIGHT],
         [RIGHT, f"# {ASK}", f"if not lab.ready('{ID}'):\n    {ASK}"],
     ],
 )  # fmt: skip
 def test_a_right_answer_passes_however_the_notebook_is_kept(cells):
     assert marked(blank_and(*cells)) == ("passed", "")
+
+
+def test_a_scratch_cell_costs_nothing_that_builds_on_the_answer():
+    cells = blank_and("AXIS = -1", WITH_AXIS, "AXIS = 0", reference_source(LAB, "soft-lookup"))
+    assert marked(cells, "soft-lookup").status == "passed"
 
 
 def test_an_answer_above_the_blank_cell_counts():
@@ -80,6 +92,8 @@ def test_a_method_added_in_a_later_cell_counts():
     [
         ([], "not done", "NotImplementedError"),
         ([RIGHT, WRONG], "wrong", "(axis 0)"),
+        ([RIGHT, CHECK, WRONG], "wrong", "(axis 0)"),
+        (["AXIS = -1", CHECK, "AXIS = 0", WITH_AXIS, CHECK], "wrong", "(axis 0)"),
         ([RIGHT.replace("):", ")", 1)], "not done", "SyntaxError"),
         ([WITH_AXIS, "AXIS = 1 / 0"], "wrong", "softmax(dim=AXIS) | code cell"),
         (

@@ -11,6 +11,11 @@ WRONG = {
         ("torch.tensor(lengths)", "torch.tensor([len(row) for row in rows])", "after padding"),
         ("torch.tensor(lengths)", "lengths", "must be a tensor"),
         ("torch.tensor(rows)", "torch.Tensor(rows)", "torch.long"),
+        (
+            "torch.tensor(rows), torch.tensor(lengths)",
+            "torch.tensor(lengths), torch.tensor(rows)",
+            "are swapped",
+        ),
     ],
     "padding-mask": [
         (" < ", " >= ", "inverted"),
@@ -55,6 +60,7 @@ WRONG = {
             "return self.gru(pack(embedded, lengths.to(embedded.device), True, False))[1][0]",
             "lengths on the CPU",
         ),
+        ("self.gru(embedded)", "self.gru(embedded.detach())", "gradient of `embedded`"),
     ],
     "decoder": [
         ("torch.tanh(", "(", "lacks its tanh"),
@@ -65,6 +71,13 @@ WRONG = {
         ("last[0]", "state", "old state"),
         ("readout(states,", "readout(states.roll(1, 1),", "its new state"),
         ("last[0]", "last.squeeze()", "batch of one"),
+        (
+            "self.readout(states, contexts, words), last[0]",
+            "last[0], self.readout(states, contexts, words)",
+            "are swapped",
+        ),
+        ("last[0]", "last[0].detach()", "no gradient"),
+        ("self.bridge(context)", "self.bridge(context.detach())", "gradient of `context`"),
     ],
     "translator": [
         ("(source), lengths", "(source), 0 * lengths + source.shape[1]", "padding changes"),
@@ -74,6 +87,13 @@ WRONG = {
         ("return context,", "return context.detach(),", "gradient"),
         ("return features, state, None", "return features, state", "expected 3 values"),
         ("self.embed(source)", "self.embedding(source)", "with `self.embed`"),
+        (
+            "context, self.decoder.start(context)",
+            "self.decoder.start(context), context",
+            "are swapped",
+        ),
+        ("features, state, None", "state, features, None", "are swapped"),
+        ("features, state, None", "features, None, state", "are swapped"),
     ],
     "greedy": [
         ("row.index(eos_id)", "row.index(eos_id) + 1", "end token must be left out"),

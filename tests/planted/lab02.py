@@ -3,6 +3,9 @@ LOWEST = "torch.finfo(scores.dtype).min"
 SUM = "self.query_layer(query)[:, None, :] + prepared"
 ROOT = "math.sqrt(prepared.shape[-1])"
 STEP = "step_features, state, step_weights = self.decoder(word, state, memory)"
+VECTOR = "self.vector = nn.Linear(num_units, 1, bias=False)"
+KEY_LAYER = "self.key_layer = nn.Linear(key_size, num_units, bias=False)"
+ZEROED = "; [w.data.zero_() for w in self.parameters()]"
 
 WRONG = {
     "masked-softmax": [
@@ -25,8 +28,9 @@ WRONG = {
         ("(weights[:, None, :] @ values)[:, 0]", "(weights[..., None] * values).mean(1)", "mean"),
         ("[:, 0]", "", "size 1 is left over"),
         ("[:, 0]", ".squeeze()", "size 1 is lost"),
-        ("return context, weights", "return weights, context", "context first"),
+        ("return context, weights", "return weights, context", "must be (context, weights)"),
         ("return context, weights", "return context", "expected 2 values"),
+        ("@ values", "@ values.detach()", "gradient of `values`"),
     ],
     "additive-score": [
         ("torch.tanh(", "(", "tanh is missing"),
@@ -36,6 +40,37 @@ WRONG = {
         ("[:, None, :]", "", "must match the size"),
         ("nn.Linear(num_units, 1, bias=False)", "torch.randn(num_units)", "is not learned"),
         ("self.key_layer(keys)", "self.key_layer(keys).detach()", "gradient of `key_layer"),
+        (
+            VECTOR,
+            VECTOR + ZEROED,
+            "all start at zero",
+        ),
+        (
+            VECTOR,
+            VECTOR + ZEROED.replace("zero_()", "fill_(1)"),
+            "all start equal",
+        ),
+        (
+            VECTOR,
+            VECTOR + "; self.vector.weight.data *= 0; self.key_layer.weight.data *= 0",
+            "U and v",
+        ),
+        (
+            "nn.Linear(num_units, 1, bias=False)",
+            "nn.Parameter(torch.empty(num_units))",
+            "`self.vector` is never given",
+        ),
+        (
+            "nn.Linear(num_units, 1, bias=False)",
+            "nn.Parameter(torch.Tensor(num_units))",
+            "`self.vector` is never given",
+        ),
+        (
+            VECTOR,
+            VECTOR + ".requires_grad_(False)",
+            "never learn",
+        ),
+        ("self.query_layer(query)", "self.query_layer(query.detach())", "gradient of `query`"),
     ],
     "encoder": [
         ("lengths - 1 - positions, positions)", "*[source - 1 - positions] * 2)", "padding reach"),
@@ -59,6 +94,9 @@ WRONG = {
         ("readout(state,", "readout(state.detach(),", "gradient"),
         ("[:, 0,", "[:, 1,", "second position"),
         ("[word, context]", "[word, context.squeeze()]", "batch of one"),
+        ("word), state, weights", "word), weights, state", "are swapped"),
+        ("word), state, weights", "word), state.detach(), weights", "no gradient"),
+        ("memory.mask", "~memory.mask", "inverted"),
     ],
     "translator": [
         ("positions < lengths", "positions <= lengths", "padding changes"),
@@ -71,6 +109,11 @@ WRONG = {
         ("torch.stack(weights, 1) if need_weights else None", "None", "must return the weights"),
         ("lengths.to(source.device)", "lengths", "fail on a GPU"),
         ("self.decoder.start(annotations)", "self.decoder.start(annotations).float()", "float16"),
+        (
+            "memory, self.decoder.start(annotations)",
+            "self.decoder.start(annotations), memory",
+            "are swapped",
+        ),
     ],
     "lstm": [
         ("self.score(hidden", "self.score(cell", "query is the LSTM's cell"),
@@ -86,6 +129,11 @@ WRONG = {
         (ROOT, "prepared.shape[-1]", "its square root"),
         (ROOT, "math.sqrt(query.shape[-1])", "not from the query's"),
         (ROOT, "math.sqrt(prepared.shape[1])", "sentence's length"),
+        (
+            KEY_LAYER,
+            KEY_LAYER + ZEROED,
+            "all start at zero",
+        ),
     ],
 }
 

@@ -7,10 +7,16 @@ WRONG = {
         (DOT, f"{DOT} / query.shape[1] ** 0.5", "not scaled"),
         (DOT, "(prepared * query[:, None]).mean(-1)", "sum them"),
         ("[:, :, 0]", ".squeeze()", "axis of size 1 is lost"),
+        ("prepared @", "prepared.detach() @", "gradient of `keys`"),
     ],
     "general-score": [
         ("self.key_layer(keys)", "self.key_layer(keys).tanh()", "no tanh"),
         ("(key_size, query_size,", "(key_size, key_size,", "wrong parameters"),
+        (
+            "nn.Linear(key_size, query_size, bias=False)",
+            "nn.Parameter(torch.empty(query_size, key_size))",
+            "never given values",
+        ),
     ],
     "concat-score": [
         ("asked[:, None, :] + prepared", "prepared.add_(asked[:, None, :])", "in place"),
@@ -31,6 +37,8 @@ WRONG = {
         (f"scores, {WINDOW})", f"scores, mask) * ({WINDOW})", "after the softmax"),
         (", device=scores.device", "", "fail on a GPU"),
         ("step[:, None]", "step[0]", "Each has its own"),
+        ("(scores, mask &", "(scores.detach(), mask &", "no gradient"),
+        ("mask &", "~mask &", "inverted"),
     ],
     "local-p": [
         (" <= ", " < ", "too narrow"),
@@ -47,6 +55,7 @@ WRONG = {
     "attentional-vector": [
         ("torch.tanh(", "(", "tanh is missing"),
         ("[context, hidden]", "[hidden, context]", "comes first"),
+        ("[context, hidden]", "[context.detach(), hidden]", "gradient of `context`"),
     ],
     "decoder-step": [
         ("word, state.attentional]", "word, 0 * word]", "never reaches"),
@@ -61,6 +70,16 @@ WRONG = {
         ("state.step + 1", "state.step", "one greater"),
         ("state.step + 1", "state.step.add_(1)", "changed the caller"),
         ("[:, 0]", ".squeeze()", "batch of one"),
+        (
+            "State(hidden, self.attentional(context, hidden),",
+            "State(self.attentional(context, hidden), hidden,",
+            "are swapped",
+        ),
+        (
+            "word, state.attentional",
+            "word, state.attentional.detach()",
+            "gradient of `state.attentional`",
+        ),
     ],
     "translator": [
         ("lengths - 1", "-1", "padding changes"),
@@ -75,6 +94,11 @@ WRONG = {
         ("source.new_zeros(batch)", "0", "must be a tensor"),
         ("batch, self.sizes.embedding", "batch, self.sizes.state", "`embedding` axis"),
         ("self.decoder.score.prepare(annotations)", "annotations", "depend on `self.decoder.score"),
+        (
+            "memory, State(hidden, attentional, source.new_zeros(batch))",
+            "State(hidden, attentional, source.new_zeros(batch)), memory",
+            "are swapped",
+        ),
     ],
 }
 

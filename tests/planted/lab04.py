@@ -5,6 +5,7 @@ WRONG = {
         ("hidden[-1]", "hidden[0]", "bottom layer"),
         ("transpose(0, 1)", "reshape(len(valid_lens), len(outputs), -1)", "mixes up"),
         ("annotations, valid_lens)", "annotations, None)", "padding gets weight"),
+        ("hidden[-1]", "hidden[-1].detach()", "gradient of `hidden`"),
     ],
     "decoder": [
         ("top, hidden = ", "top, _ = ", "only the first step"),
@@ -12,6 +13,7 @@ WRONG = {
         ("tops, self.kept_weights = [], []", "tops = []", "new list"),
         ("[word, context]", "[word, 0 * context]", "each step must look"),
         ("torch.cat(tops, dim=1)", "torch.cat(tops, dim=1).squeeze()", "batch of one"),
+        ("(outputs, hidden, valid_lens)", "(hidden, outputs, valid_lens)", "are swapped"),
     ],
     "to-text": [
         ('words.index("<eos>")', 'words.index("<eos>") + 1', "before the first"),
@@ -42,6 +44,7 @@ WRONG = {
         ("return outputs, hidden", "return outputs, hidden[[-1, -1]]", "top layer's state"),
         (", total_length=len(embedded)", "", "total_length"),
         ("valid_lens.cpu()", "valid_lens", "lengths on the CPU"),
+        ("return outputs, hidden", "return hidden, outputs", "are swapped"),
     ],
 }
 

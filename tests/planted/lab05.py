@@ -13,12 +13,21 @@ WRONG = {
         ("keys.shape[-1]", "values.shape[-1]", "not of a value"),
         ("masked_softmax(scores, mask)", "scores.softmax(-1)", "mask is not used"),
         ("weights @ values", "scores @ values", "each times its weight"),
+        ("weights @ values, weights", "weights, weights @ values", "are swapped"),
+        ("weights @ values", "weights.detach() @ values", "gradient of `queries`"),
+        ("(scores, mask)", "(scores, ~mask)", "inverted"),
+        (
+            "weights @ values",
+            "nn.functional.scaled_dot_product_attention(queries, keys, values, mask)",
+            "you call",
+        ),
     ],
     "key-mask": [
         (" < ", " >= ", "inverted"),
         (" < ", " <= ", "too many"),
-        ("[:, None, None, None]", "[:, None]", "axis of size 1 is lost"),
+        ("[:, None, None, None]", "[:, None]", "axis of size 1 for `heads` and for `queries`"),
         (", device=lengths.device", "", "fail on a GPU"),
+        ("[:, None, None, None]", "[:, None, None]", "needs an axis of size 1"),
     ],
     "causal-mask": [
         (" <= ", " > ", "inverted"),
@@ -31,10 +40,12 @@ WRONG = {
         ("length, num_heads, -1).transpose(1, 2)", "num_heads, length, -1)", "mixes up the tokens"),
         ("num_heads, -1).transpose(1, 2)", "-1, num_heads).permute(0, 3, 1, 2)", "scattered"),
         (".transpose(1, 2)", "", "wrong order"),
+        ("x.reshape", "x.detach().reshape", "no gradient"),
     ],
     "join-heads": [
         ("transpose(1, 2).flatten(2)", "reshape(len(x), x.shape[2], -1)", "mixes up the tokens"),
         ("transpose(1, 2)", "permute(0, 2, 3, 1)", "interleaved"),
+        ("x.transpose", "x.data.transpose", "no gradient"),
     ],
     "multi-head": [
         ("self.output(join_heads(context))", "join_heads(context)", "never go through"),
@@ -42,6 +53,18 @@ WRONG = {
         ("self.value(source)", "source", "the values must be"),
         ("self.key(source)", "self.key(x)", "ignore `source`"),
         ("return self.output", "return x + self.output", "the layer does not"),
+        (
+            "self.output(join_heads(context)), weights",
+            "weights, self.output(join_heads(context))",
+            "are swapped",
+        ),
+        ("self.key(source)", "self.key(source.detach())", "gradient of `source`"),
+        ("values, mask)", "values, ~mask)", "inverted"),
+        (
+            "self.output(join_heads(context))",
+            "nn.MultiheadAttention(12, 2)(x, x, x)[0]",
+            "you call",
+        ),
     ],
     "copy-weights": [
         ("mine.query, mine.key", "mine.key, mine.query", "query weight"),
@@ -49,6 +72,7 @@ WRONG = {
         ("layer.bias.copy_(bias)", "pass", "query bias"),
         ("layer.weight.copy_(weight)", "layer.weight.data = weight", "share memory"),
         ("layer.weight.copy_(weight)", "weight.copy_(layer.weight)", "overwrote `theirs`"),
+        ("mine.output)", "mine.output, mine.width)", "`num_heads`, `query`"),
     ],
 }
 
@@ -77,7 +101,7 @@ RIGHT = {
     ],
     "copy-weights": [
         [
-            """n = theirs.embed_dim
+            """n = mine.num_heads * theirs.head_dim
             for i, layer in enumerate([mine.query, mine.key, mine.value]):
                 layer.weight = nn.Parameter(theirs.in_proj_weight[i * n : (i + 1) * n].clone())
                 layer.bias = nn.Parameter(theirs.in_proj_bias[i * n : (i + 1) * n].clone())

@@ -19,6 +19,7 @@ WRONG = {
         (".to(x.dtype)", "", "you return torch.float32"),
         (TURN, "[(a := a * cos - b * sin), a * sin + b * cos]", "from the old pair"),
         ("turned.flatten(-2)", "torch.tensor(turned.flatten(-2).tolist())", "no gradient"),
+        ("x[..., 1::2],", "x[..., 1::2].detach(),", "gradient of `x`"),
     ],
     "distances": [
         (".clamp(min=0)", "", "negative number"),

@@ -8,11 +8,29 @@ WRONG = {
         ("x.mean(dim=-1,", "x.mean(dim=1,", "its own components"),
         ("1e-5", "1e-6", "must be 1e-5"),
         ("self.gain * ", "", "depend on `self.gain`"),
+        (
+            "self.gain * (centred * torch.rsqrt(variance + 1e-5))",
+            "self.gain * nn.functional.layer_norm(x, x.shape[-1:])",
+            "you call",
+        ),
+        (
+            "(centred * torch.rsqrt(variance + 1e-5))",
+            "torch.layer_norm(x, x.shape[-1:])",
+            "you call",
+        ),
+        (
+            "self.gain = nn.Parameter(torch.ones(width))",
+            "self.norm = nn.LayerNorm(width)",
+            "you call",
+        ),
+        ("torch.rsqrt(variance", "torch.rsqrt(variance.detach()", "gradient of `x`"),
+        ("self.gain = ", "self.scale = ", "looks for `gain`"),
     ],
     "feed-forward": [
         ("torch.relu(", "(", "ReLU is missing"),
         ("(x)))", "(x))).relu()", "nothing comes after"),
         ("return ", "return x + ", "the block adds"),
+        ("self.hidden(x)", "self.hidden(x.detach())", "gradient of `x`"),
     ],
     "encoder-block": [
         ("x = x + self.dropout", "x += self.dropout", "in place"),
@@ -20,6 +38,7 @@ WRONG = {
         ("(normed, normed, mask)", "(normed, x, mask)", "normalised copy, twice"),
         ("normed, mask)", "normed, mask | True)", "and the mask"),
         ("return x + self.dropout(", "return x + (", "self.dropout"),
+        ("normed, mask)", "normed, ~mask)", "inverted"),
     ],
     "decoder-block": [
         ("x.device))", "x.device) | True)", "future leaks"),
@@ -29,12 +48,35 @@ WRONG = {
         ("x = x + self.dropout(update)", "x = self.dropout(x + update)", "not to the stream"),
         ("(normed, annotations,", "(normed, self.cross_norm(annotations),", "normalised already"),
         ("= self.cross_attention(", "= self.attention(", "depend on `self.cross_attention"),
+        (
+            "causal_mask(steps, steps, x.device)",
+            "~causal_mask(steps, steps, x.device)",
+            "causal mask is inverted",
+        ),
+        (
+            "causal_mask(steps, steps, x.device)",
+            "causal_mask(steps, steps, x.device).T",
+            "upper triangle",
+        ),
+        (
+            "causal_mask(steps, steps, x.device)",
+            "causal_mask(steps, steps, x.device).tril(-1)",
+            "its own position",
+        ),
+        ("source_mask, need_weights)", "~source_mask, need_weights)", "the mask is inverted"),
+        (
+            "return x + self.dropout(self.feed_forward(self.feed_norm(x))), weights",
+            "return weights, x + self.dropout(self.feed_forward(self.feed_norm(x)))",
+            "are swapped",
+        ),
+        ("(normed, annotations,", "(normed, annotations.detach(),", "gradient of `annotations`"),
     ],
     "embeddings": [
         (" * math.sqrt(self.width)", "", "not multiplied"),
         ("return x + ", "return x + 0 * ", "positions are missing"),
         (".to(x.dtype)", "", "float16"),
         ("weight.T", "weight.detach().T", "no gradient"),
+        ("self.table(tokens)", "self.table(tokens).detach()", "no gradient"),
     ],
     "translator": [
         ("self.embed(state)", "self.embeddings(state)", "includes the dropout"),
@@ -45,12 +87,24 @@ WRONG = {
         ("[:, None, None, :]", "[:, None, None, :] | True", "padding changes"),
         ("weights.mean(dim=1)[:, known:]", "weights.mean(dim=1)", "its own tokens"),
         ("x[:, known:]", "x[:, -1:]", "`steps` axis"),
+        ("[:, None, None, :]", "", "lacks an axis"),
+        (
+            "(self.encoder_norm(x), mask), source[:, :0]",
+            "source[:, :0], (self.encoder_norm(x), mask)",
+            "are swapped",
+        ),
     ],
     "label-smoothing": [
         ("losses[mask].mean()", "losses.mean()", "padding counts"),
         ("losses[mask].mean()", "(losses * mask).mean()", "every position"),
         ("log_probs.mean(", "log_probs.sum(", "dividing by V"),
         ("log_softmax(dim=-1)", "softmax(-1).log()", "rounds to 0"),
+        (
+            "losses[mask].mean()",
+            "nn.CrossEntropyLoss(label_smoothing=smoothing)(logits[mask], labels[mask])",
+            "you call",
+        ),
+        ("log_probs.mean(", "log_probs.detach().mean(", "gradient of `logits`"),
     ],
     "schedule": [
         ("min(", "max(", "the smaller"),

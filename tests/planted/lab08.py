@@ -8,11 +8,18 @@ WRONG = {
         (MASK, f"{MASK} | True", "future leaks"),
         (MASK, f"{MASK}.tril()", "first positions"),
         (", queries.device", "", "fail on a GPU"),
+        ("mask = causal_mask", "mask = ~causal_mask", "causal mask is inverted"),
+        ("context, (keys, values)", "(keys, values), context", "are swapped"),
     ],
     "extend": [
         ("scores[:, None] + ", "", "not added"),
         ("min(beam_size, len(totals))", "beam_size", "fewer extensions"),
         ("// log_probs.shape[1]", "// len(scores)", "a parent is"),
+        (
+            "places // log_probs.shape[1], places % log_probs.shape[1]",
+            "places % log_probs.shape[1], places // log_probs.shape[1]",
+            "are swapped",
+        ),
     ],
     "reorder": [
         ("values[parents]", "values", "old values"),
@@ -38,6 +45,11 @@ WRONG = {
         ),
         ("sum(ours.values())", "len(translation) - k + 1", "no k-grams"),
         ("tuple(words", '"".join(words', "as a tuple"),
+        (
+            "sum((ours & theirs).values()), sum(ours.values())",
+            "sum(ours.values()), sum((ours & theirs).values())",
+            "are swapped",
+        ),
     ],
     "bleu": [
         ("100 * ", "", "0 to 100"),

@@ -11,6 +11,12 @@ WRONG = {
         ("(self.gain * scaled).to", "self.gain * scaled.to", "after you apply the gain"),
         ("mean_square + 1e-6)", "(mean_square.sqrt() + 1e-6) ** 2)", "inside the square root"),
         ("self.gain * ", "", "gain is not used"),
+        (
+            "x * torch.rsqrt(mean_square + 1e-6)",
+            "nn.functional.rms_norm(x, x.shape[-1:], eps=1e-6)",
+            "you call",
+        ),
+        ("x.float()", "x.detach().float()", "gradient of `x`"),
     ],
     "offset-buckets": [
         ("offsets > 0", "offsets < 0", "directions are swapped"),
@@ -54,6 +60,8 @@ WRONG = {
         ("self.value(source)", "self.key(source)", "`self.value`"),
         (".transpose(1, 2).flatten(2)", ".reshape(*x.shape[:2], -1)", "end to end"),
         ("masked_softmax(scores, mask)", "scores.masked_fill(~mask, -1e9).softmax(-1)", "float16"),
+        ("(scores, mask)", "(scores, ~mask)", "inverted"),
+        ("scores + bias", "scores + bias.detach()", "gradient of `bias`"),
     ],
     "t5-encoder-block": [
         ("mask, bias)[0]", "mask)[0]", "pass the bias"),
@@ -74,7 +82,9 @@ WRONG = {
         ("= self.cross_attention(", "= self.attention(", "`self.cross_attention."),
         ("x = x + update", "x = self.cross_norm(x) + update", "you add to the normalised copy"),
         ("[cache[1], values]", "[values, cache[1]]", "new tokens come last"),
-        ("(keys, values), weights", "(values, keys), weights", "new cache must hold"),
+        ("(keys, values), weights", "(values, keys), weights", "must be (keys, values)"),
+        ("mask = causal_mask", "mask = ~causal_mask", "causal mask is inverted"),
+        ("(keys, values), weights", "weights, (keys, values)", "are swapped"),
     ],
     "t5": [
         (" / math.sqrt(self.sizes.width)", "", "factor 1/√d is missing"),

@@ -1,18 +1,30 @@
 """What a learner calls from a notebook."""
 
 import dataclasses
+import difflib
 import linecache
+import re
 import textwrap
 from typing import Any
 
 from attnbook.course.answers import reference_source
-from attnbook.course.checking.exercise import REFERENCE_MARK, Exercise, Verdict
+from attnbook.course.checking.changes import changed_since, relied_on
+from attnbook.course.checking.errors import KEEP_THE_NAMES
+from attnbook.course.checking.exercise import REFERENCE_MARK, Verdict, is_data
+from attnbook.course.checking.frames import reference_file
 from attnbook.course.exercises import LABS
 from attnbook.course.modes import lab_setting, real_data_mode, short_steps
 from attnbook.data import Corpus, load_corpus
 from attnbook.errors import AttnbookError, require_choice
 
 SHORT_HELD_OUT = 32
+WIDTH = 88
+FINISHED = ("passed", "reference")
+NOT_RUN = (
+    "Some answer cells have not been run since the notebook was opened or restarted. Your code is "
+    'still in them. Run all the cells above this one ("Run All Above Selected Cell" in JupyterLab, '
+    '"Run before" in Colab), and then this one again.'
+)
 HEADLINES = {
     "passed": "✓ {}: passed.",
     "reference": "✓ {}: using the reference.",
@@ -20,6 +32,16 @@ HEADLINES = {
     "wrong": "✗ {}: not right yet.",
     "not done": "○ {}: not done yet.",
 }
+
+
+def say(advice: str) -> None:
+    """Print it under a headline, if there is any."""
+    if advice:
+        print(textwrap.indent(textwrap.fill(advice, WIDTH, break_on_hyphens=False), "  "))
+
+
+def sentence(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 class Lab:
@@ -32,25 +54,36 @@ class Lab:
         require_choice("the lab", name, tuple(LABS))
         self._name, self._namespace = name, namespace
         self._exercises = {exercise.id: exercise for exercise in LABS[name]}
+        self._when_passed: dict[str, dict[str, Any]] = {}  # what each answer relied on then
 
     def __repr__(self) -> str:
         return f"<Lab {self._name}>"
 
     def check(self, exercise_id: str) -> None:
         """Say whether an answer is right and, if it is not, what the mistake seems to be."""
+        if not self._knows(exercise_id):
+            return
         verdict = self._judge(exercise_id)
         print(self._headline(exercise_id, verdict))
+        if verdict.status == "passed":
+            name = self._exercises[exercise_id].name
+            self._when_passed[exercise_id] = relied_on(name, self._namespace)
         if verdict.message:
             first, *evidence = verdict.message.split("\n")
-            first = f"Likely mistake: {first}" if verdict.status == "wrong" else first
-            print(textwrap.indent("\n".join([textwrap.fill(first, 88), *evidence]), "  "))
+            say(f"Likely mistake: {first}" if verdict.status == "wrong" else sentence(first))
+            for line in evidence:
+                print(f"  {line}")
         if verdict.status == "wrong":
+            for advice in (self._names_to_keep(exercise_id, verdict), self._rebound(exercise_id)):
+                say(advice)
             print(f'  Stuck? Open the hints, or go on with lab.use_reference("{exercise_id}").')
 
     def use_reference(self, exercise_id: str) -> None:
         """Define our answer in place of yours. It calls your other answers, as yours would."""
-        exercise = self._exercise(exercise_id)
-        source, label = reference_source(self._name, exercise_id), f"<reference {exercise_id}>"
+        if not self._knows(exercise_id):
+            return
+        exercise = self._exercises[exercise_id]
+        source, label = reference_source(self._name, exercise_id), reference_file(exercise_id)
         # So that error messages and `inspect` can quote its lines.
         linecache.cache[label] = (len(source), None, source.splitlines(keepends=True), label)
         exec(compile(source, label, "exec"), self._namespace)
@@ -60,18 +93,30 @@ class Lab:
     def ready(self, *exercise_ids: str) -> bool:
         """Whether these answers work. If one does not, say that the cell is waiting for it."""
         for exercise_id in exercise_ids:
-            if not self._exercise(exercise_id).judge(self._namespace).works:
+            if not self._knows(exercise_id):
+                return False
+            if not self._exercises[exercise_id].judge(self._namespace).works:
                 print(f"○ Skipped: this cell runs once {self._title(exercise_id)} passes.")
                 return False
         return True
 
     def summary(self) -> None:
         """Check every answer, and print one line for each."""
-        verdicts = {exercise_id: self._judge(exercise_id) for exercise_id in self._exercises}
-        for exercise_id, verdict in verdicts.items():
-            print(self._headline(exercise_id, verdict))
+        verdicts = {}
+        for exercise_id in self._exercises:
+            verdict = self._judge(exercise_id)
+            # As in grading, an answer counts as it stood when it was checked.
+            rebound = "" if verdict.works else self._rebound(exercise_id)
+            verdicts[exercise_id] = Verdict("passed") if rebound else verdict
+            print(self._headline(exercise_id, verdicts[exercise_id]))
+            say(rebound)
         passed = sum(verdict.status == "passed" for verdict in verdicts.values())
         print(f"{passed} of {len(verdicts)} passed with your own code.")
+        left = [id for id, verdict in verdicts.items() if verdict.status not in FINISHED]
+        if any(exercise.name not in self._namespace for exercise in self._exercises.values()):
+            print(textwrap.fill(NOT_RUN, WIDTH))
+        elif left:
+            print(f'Next: lab.check("{left[0]}") says what {self._title(left[0])} needs.')
 
     @property
     def complete(self) -> bool:
@@ -106,13 +151,44 @@ class Lab:
             return dataclasses.replace(corpus, valid=corpus.valid[few], test=corpus.test[few])
         return corpus
 
-    def _exercise(self, exercise_id: str) -> Exercise:
-        require_choice("the exercise", exercise_id, tuple(self._exercises))
-        return self._exercises[exercise_id]
+    def _knows(self, exercise_id: object) -> bool:
+        """Whether there is such an exercise. If there is not, say which one may have been meant."""
+        if isinstance(exercise_id, str) and exercise_id in self._exercises:
+            return True
+        asked = str(getattr(exercise_id, "__name__", exercise_id))
+        known_as = {
+            alias.lower(): exercise.id
+            for number, exercise in enumerate(self._exercises.values(), start=1)
+            for alias in (str(number), exercise.name, exercise.id)
+        }
+        nearest = difflib.get_close_matches(asked.lower(), known_as, n=1)
+        guess = f' Did you mean "{known_as[nearest[0]]}"?' if nearest else ""
+        print(f"○ Skipped: this lab has no exercise called {asked}.{guess}")
+        names = ", ".join(f'"{name}"' for name in self._exercises)
+        say(f"Give one of these names, with its quotes: {names}.")
+        return False
+
+    def _rebound(self, exercise_id: str) -> str:
+        """Words for an answer that passed, and is the same but for a constant or a helper."""
+        changed = changed_since(self._when_passed.get(exercise_id, {}), self._namespace)
+        answers = {exercise.name for exercise in self._exercises.values()}.intersection(changed)
+        if not changed or not all(is_data(self._namespace.get(name)) for name in answers):
+            return ""
+        names = ", ".join(f"`{name}`" for name in changed)
+        return (
+            f"It passed when you checked it, but {names} has changed since. If another cell "
+            "reused that name, rename it there, and run your answer's cells again."
+        )
+
+    def _names_to_keep(self, exercise_id: str, verdict: Verdict) -> str:
+        if KEEP_THE_NAMES not in verdict.message:
+            return ""
+        names = re.findall(r"self\.\w+(?=[\w., ]* = )", reference_source(self._name, exercise_id))
+        return f"The cell came with {', '.join(dict.fromkeys(names))}." if names else ""
 
     def _judge(self, exercise_id: str) -> Verdict:
         """A failure that may stem from an earlier answer is not blamed on this one."""
-        exercise = self._exercise(exercise_id)
+        exercise = self._exercises[exercise_id]
         verdict = exercise.judge(self._namespace)
         for earlier in () if verdict.works else exercise.needs:
             if not self._exercises[earlier].judge(self._namespace).works:

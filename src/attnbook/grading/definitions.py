@@ -10,10 +10,8 @@ from collections.abc import Collection, Iterable, Sequence
 from types import ModuleType
 from typing import Any
 
-from torch import nn
-
 from attnbook.course.answers import reference_source
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, is_data
 from attnbook.course.checking.frames import reference_file
 from attnbook.course.exercises import LABS
 from attnbook.grading.statements import (
@@ -34,12 +32,12 @@ NEVER_RUN = {
 Outcome = tuple[dict[str, Any], dict[str, str]]
 
 
-def asked_for(tree: ast.stmt | None) -> set[str]:
-    """The strings in a `lab.use_reference(...)`, or in a loop of them."""
+def asked_for(tree: ast.stmt | None, method: str = "use_reference") -> set[str]:
+    """The strings in a call of that method of `lab`, or in a loop of them."""
     if not isinstance(tree, ast.Expr | ast.For):
         return set()
     nodes = list(ast.walk(tree))
-    calls = any(isinstance(node, ast.Attribute) and node.attr == "use_reference" for node in nodes)
+    calls = any(isinstance(node, ast.Attribute) and node.attr == method for node in nodes)
     if not calls or any(isinstance(node, ast.If) for node in nodes):
         return set()
     return {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
@@ -74,7 +72,7 @@ class Definitions:
         for statement in statements:
             names = statement.defines & set(self.names.values())
             if not is_blank(statement):
-                answered |= names if isinstance(statement.tree, DEFINITIONS) else set()
+                answered |= names if is_definition(statement) else set()
             elif names & answered:
                 continue
             kept.append(statement)
@@ -83,15 +81,43 @@ class Definitions:
     def asks_for_reference(self, exercise: Exercise) -> bool:
         return any(statement in self.statements for statement in self.references[exercise.id])
 
-    def run(
-        self, exercise: Exercise, stand_ins: Collection[str], own_only: bool = False
-    ) -> Outcome:
-        """The reference takes the place of the answers to `stand_ins`.
+    def later_changes(self, exercise: Exercise) -> list[frozenset[Statement]]:
+        """For each check of this answer, or of one that it builds on, what changes it afterwards.
 
-        With `own_only`, the notebook's request for this exercise's reference is ignored.
+        The last set is empty: it stands for the notebook as a whole.
         """
+        found = [
+            self.rebinding(self.names[id], index)
+            for id in (exercise.id, *exercise.needs)
+            for index in self.checks_of(id)
+        ]
+        return [*dict.fromkeys(filter(None, found)), frozenset()]
+
+    def checks_of(self, exercise_id: str) -> list[int]:
+        """The indices of the checks below an answer, and of the end of its cell."""
+        numbered = list(enumerate(self.statements))
+        name = self.names[exercise_id]
+        written = [s for s in self.statements if name in s.defines and is_definition(s)]
+        if not written:
+            return []
+        end = max(index for index, s in numbered if s.place == written[-1].place)
+        return [end, *(i for i, s in numbered[end:] if exercise_id in asked_for(s.tree, "check"))]
+
+    def rebinding(self, name: str, index: int) -> frozenset[Statement]:
+        """The statements after `index` that change what `name` needs. Answers are left in."""
+        needed = needed_for({name}, self.statements[: index + 1])
+        defined = {EVERY_NAME}.union(*(statement.defines for statement in needed))
+        return frozenset(
+            s
+            for s in self.statements[index + 1 :]
+            if (s.defines | s.changes) & defined and not is_about(s, set(self.names.values()))
+        )
+
+    def run(
+        self, exercise: Exercise, stand_ins: Collection[str], ignored: Collection[Statement] = ()
+    ) -> Outcome:
+        """The reference takes the place of the answers to `stand_ins`."""
         replaced = {self.names[id] for id in stand_ins}
-        ignored = self.references[exercise.id] if own_only else []
         statements = [
             *(s for s in self.statements if s not in ignored and not is_about(s, replaced)),
             *(statement for id in stand_ins for statement in self.references[id]),
@@ -108,6 +134,10 @@ class Definitions:
             for name in statement.defines - namespace.keys():
                 problems.setdefault(name, f"{statement.place} trains or installs, so was not run")
         return namespace, problems
+
+
+def is_definition(statement: Statement) -> bool:
+    return isinstance(statement.tree, DEFINITIONS)
 
 
 def is_import(statement: Statement) -> bool:
@@ -129,16 +159,12 @@ def needed_for(names: Iterable[str], statements: Sequence[Statement]) -> list[St
 
 def has_effects(statement: Statement, statements: Sequence[Statement]) -> bool:
     """Whether it trains or installs, itself or through a function of the notebook's."""
-    if isinstance(statement.tree, DEFINITIONS) or not statement.defines | statement.changes:
+    if is_definition(statement) or not statement.defines | statement.changes:
         return False
     if is_import(statement):
         return "google" in statement.mentions
     functions = [s for s in statements if isinstance(s.tree, ast.FunctionDef)]
     return any(s.mentions & NEVER_RUN for s in (statement, *needed_for(statement.uses, functions)))
-
-
-def is_data(value: object) -> bool:
-    return not callable(value) or isinstance(value, nn.Module)
 
 
 def execute(statements: Sequence[Statement], answers: Collection[str]) -> Outcome:

@@ -16,6 +16,7 @@ import torch
 from attnbook.course.checking.exercise import Exercise
 from attnbook.course.exercises import LABS
 from attnbook.grading.definitions import Definitions
+from attnbook.grading.statements import Statement
 
 REASON_LENGTH = 400
 
@@ -35,7 +36,7 @@ def serve(connection: Connection, lab: str, cells: Sequence[str], folder: str) -
         exercise_id, stand_ins = connection.recv()
         try:
             definitions = definitions or Definitions(lab, cells)
-            status, reason = mark(lab, exercises[exercise_id], definitions, stand_ins)
+            status, reason = mark(exercises[exercise_id], definitions, stand_ins)
         except BaseException as error:  # such as SystemExit, which a check lets through
             status, reason = "stopped", f"the code raised {error!r}"
         # JSON, so that the supervisor unpickles nothing from a process that ran a student's code.
@@ -66,16 +67,25 @@ def end_with_parent() -> None:
         os._exit(1)
 
 
-def mark(
-    lab: str,
+def mark(exercise: Exercise, definitions: Definitions, stand_ins: Collection[str]) -> Mark:
+    """An answer counts as it stood at any of its checks, or as the whole notebook leaves it."""
+    marks = []
+    for later in definitions.later_changes(exercise):
+        marks.append(mark_without(later, exercise, definitions, stand_ins))
+        if marks[-1].status == "passed":
+            break
+    return marks[-1]
+
+
+def mark_without(
+    ignored: frozenset[Statement],
     exercise: Exercise,
     definitions: Definitions,
     stand_ins: Collection[str],
-    own_only: bool = False,
 ) -> Mark:
     torch.set_default_dtype(torch.float32)  # whatever the last answer set
     torch.manual_seed(0)
-    namespace, problems = definitions.run(exercise, stand_ins, own_only)
+    namespace, problems = definitions.run(exercise, stand_ins, ignored)
     if exercise.name not in namespace:
         return Mark("not done", problems.get(exercise.name, f"`{exercise.name}` is not defined"))
     verdict = exercise.judge(namespace)
@@ -83,10 +93,11 @@ def mark(
         return Mark("borrowed", verdict.message)
     if verdict.status == "reference":
         reason = "it uses the reference part"
+        own_only = ignored.union(definitions.references[exercise.id])
         if (
-            not own_only
+            own_only != ignored
             and definitions.asks_for_reference(exercise)
-            and mark(lab, exercise, definitions, stand_ins, own_only=True).status == "passed"
+            and mark_without(own_only, exercise, definitions, stand_ins).status == "passed"
         ):
             reason += ", though without its `use_reference` call the notebook's answer passes"
         return Mark("borrowed", reason)

@@ -9,6 +9,7 @@ from torch import nn
 
 from attnbook.course.checking.frames import is_checkers, is_notebooks
 
+KEEP_THE_NAMES = "Keep the layers that the cell came with, under the same names."
 IN_A_BLANK = {"NotImplementedError", "super", "__init__"}  # the names in a stub as it is handed out
 
 
@@ -76,7 +77,7 @@ def missing_name(error: BaseException) -> str:
             return ""
         return (
             f"the check looks for `{error.name}` in your `{type(owner).__name__}`, and does not "
-            "find it. Keep the layers that the cell came with, under the same names."
+            f"find it. {KEEP_THE_NAMES}"
         )
     if type(owner).__module__.startswith("attnbook.course.") and hasattr(owner, "_fields"):
         names = ", ".join(f"`{name}`" for name in owner._fields)

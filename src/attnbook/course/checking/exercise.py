@@ -13,6 +13,10 @@ from attnbook.course.checking.watching import REFERENCE, Watcher
 
 TRIALS = 3
 REFERENCE_MARK = "_is_reference"
+NAME_REUSED = (
+    "Another cell has used the name `{}` for something else. Rename it there, and run your "
+    "answer's cell again."
+)
 
 Status = Literal["passed", "reference", "borrowed", "wrong", "not done"]
 
@@ -44,6 +48,8 @@ class Exercise:
         if self.name not in namespace:
             return Verdict("not done", f"Run the cell that defines `{self.name}`.")
         answer = namespace[self.name]
+        if is_data(answer):
+            return Verdict("not done", NAME_REUSED.format(self.name))
         watcher = Watcher(self.id, self.counterparts, self.forbids)
         for number in range(TRIALS):
             trial = Trial(seed * TRIALS + number, is_last=number == TRIALS - 1)
@@ -89,6 +95,11 @@ def one_lab(*exercises: Exercise, supplied: tuple[str, ...] = ()) -> tuple[Exerc
         replace(one, given=(*supplied, *(other.name for other in exercises if other is not one)))
         for one in exercises
     )
+
+
+def is_data(value: object) -> bool:
+    """Whether it is neither a function nor a class, as after `angles = angles(positions, 8)`."""
+    return not callable(value) or isinstance(value, torch.nn.Module)
 
 
 def origin_of(answer: Any) -> str:

@@ -3,12 +3,14 @@
 import copy
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.returns import out_of_order, unpack_like
 from attnbook.course.checking.trial import (
     Crash,
     Trial,
@@ -41,10 +43,16 @@ def check_model(
     source = torch.randint(vocab_size, (batch, longest))
     target = torch.randint(vocab_size, (batch, steps))
 
+    check_encode_order(model, trial, source, lengths)
     encoded = trial.call(model.encode, source=source, lengths=lengths)
     memory, state = unpack(encoded, "memory", "state")
     advanced = trial.call(model.advance, tokens=target, memory=memory, state=state, need=True)
-    features, last_state, weights = unpack(advanced, "features", "state", "weights")
+    features, last_state, weights = unpack_like(
+        advanced,
+        features=(batch, steps, feature_size),
+        state=None,
+        weights=(batch, steps, longest) if attends else None,
+    )
     expect_shape("features", features, batch=batch, steps=steps, features=feature_size)
     if attends:
         insist(
@@ -52,6 +60,8 @@ def check_model(
         )
         expect_shape("weights", weights, batch=batch, steps=steps, source=longest)
     else:
+        swapped = out_of_order(("features", "weights", "state"), ("features", "state", "weights"))
+        insist(last_state is not None or weights is None, swapped)
         insist(weights is None, "this model has no attention, so its weights must be None.")
     before, after = tensors_in(state), tensors_in(last_state)
     insist(
@@ -82,6 +92,25 @@ def check_model(
     check_gradients(model, logits, expected)
     if trial.is_last:
         check_portable(model, source=source, lengths=lengths, target=target[:, :2])
+
+
+@torch.no_grad()
+def check_encode_order(model: Any, trial: Trial, source: Tensor, lengths: Tensor) -> None:
+    """Memory and state may have any form, so only `advance` can tell them apart."""
+    encoded = trial.call(model.encode, source=source, lengths=lengths)
+    first, second = unpack(encoded, "memory", "state")
+
+    def advances(memory: Any, state: Any) -> bool:
+        with suppress(Exception):
+            model.advance(source[:, :2], memory, state, True)
+            return True
+        return False
+
+    insist(
+        advances(first, second) or not advances(second, first),
+        "the memory and the state are swapped. `encode` must return (memory, state), and "
+        "`advance` is given them in that order. Check where it passes them on.",
+    )
 
 
 @torch.no_grad()
@@ -172,15 +201,30 @@ def check_alone(function: Callable[..., Any], **arguments: Any) -> None:
     insist([x.shape for x in alone] == [x[:1].shape for x in together], ALONE)
 
 
-def check_gradients(module: Any, actual: Tensor, expected: Tensor) -> None:
-    """`expected` is an oracle's result, computed from the module's own weights."""
+def check_gradients(module: Any, actual: Tensor, expected: Tensor, **inputs: Tensor) -> None:
+    """`expected` is an oracle's result, from `inputs` and the weights of `module`, if not None.
+
+    The inputs must have required gradients when both results were computed.
+    """
     advice = "Look for `.detach()`, `.data`, `torch.no_grad()` or `torch.tensor(...)`."
     insist(actual.requires_grad, f"no gradient flows through your result. {advice}")
-    names, weights = zip(*module.named_parameters(), strict=True)
+    weights = {} if module is None else dict(module.named_parameters())
+    leaves = weights | inputs
     direction = torch.randn_like(actual)
-    yours = torch.autograd.grad(actual, weights, direction, materialize_grads=True)
-    true = torch.autograd.grad(expected, weights, direction.double(), allow_unused=True)
-    for name, your_gradient, true_gradient in zip(names, yours, true, strict=True):
+    yours, true = (
+        torch.autograd.grad(
+            (result * direction).sum(), list(leaves.values()), retain_graph=True, allow_unused=True
+        )
+        for result in (actual, expected)
+    )
+    for name, your_gradient, true_gradient in zip(leaves, yours, true, strict=True):
         if true_gradient is not None:
+            learner = "it" if name in weights else "the layers that make it"
+            insist(
+                your_gradient is not None or not true_gradient.any(),
+                f"the values are right, but there is no gradient of `{name}`, so {learner} could "
+                f"not learn. {advice}",
+            )
             diagnosis = f"the values are right, but the gradient of `{name}` is not. {advice}"
-            compare("gradient", your_gradient, true_gradient, diagnosis, tolerance=5e-3)
+            if your_gradient is not None:
+                compare("gradient", your_gradient, true_gradient, diagnosis, tolerance=5e-3)

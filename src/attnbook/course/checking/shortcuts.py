@@ -18,11 +18,13 @@ class Shortcut(NamedTuple):
 
 LAYER_NORM = Shortcut(
     "PyTorch's layer norm",
-    ("layer_norm", "native_layer_norm"),
+    ("LayerNorm.__init__", "layer_norm", "native_layer_norm"),
     "Compute the mean and the variance yourself.",
 )
 RMS_NORM = Shortcut(
-    "PyTorch's RMS norm", ("rms_norm",), "Compute the mean of the squares yourself."
+    "PyTorch's RMS norm",
+    ("RMSNorm.__init__", "rms_norm"),
+    "Compute the mean of the squares yourself.",
 )
 CROSS_ENTROPY = Shortcut(
     "PyTorch's cross-entropy",
@@ -36,7 +38,7 @@ FUSED_ATTENTION = Shortcut(
 )
 MULTI_HEAD_ATTENTION = Shortcut(
     "PyTorch's multi-head attention",
-    ("MultiheadAttention.forward", "multi_head_attention_forward"),
+    ("MultiheadAttention.__init__", "multi_head_attention_forward"),
     "Project, split into heads, attend and join them yourself.",
 )
 ATTENTION = (FUSED_ATTENTION, MULTI_HEAD_ATTENTION)

@@ -55,6 +55,18 @@ def unpack(result: Any, *names: str) -> tuple[Any, ...]:
     return tuple(result)
 
 
+def without_ones(shape: Iterable[int]) -> list[int]:
+    return [size for size in shape if size != 1]
+
+
+def lacking_axes(single: list[str]) -> str:
+    """Words for a result that has too few axes, when those in `single` should have size 1."""
+    if {"batch", "source"} & set(single):  # these have size 1 only by chance
+        return "An axis of size 1 is lost: give `squeeze` the axis to remove."
+    names = " and for ".join(f"`{axis}`" for axis in single)
+    return f"It needs an axis of size 1 for {names}. Indexing with `None` adds one."
+
+
 def expect_shape(name: str, actual: object, **axes: int) -> None:
     shape = list(axes.values())
     if isinstance(actual, Tensor) and list(actual.shape) == shape:
@@ -65,10 +77,10 @@ def expect_shape(name: str, actual: object, **axes: int) -> None:
     elif isinstance(actual, Tensor):
         if sorted(actual.shape) == sorted(shape):
             advice = "Its axes are in the wrong order."
-        elif [size for size in actual.shape if size != 1] == shape:
+        elif actual.ndim > len(shape) and without_ones(actual.shape) == without_ones(shape):
             advice = "An axis of size 1 is left over."
-        elif list(actual.shape) == [size for size in shape if size != 1]:
-            advice = "An axis of size 1 is lost: give `squeeze` the axis to remove."
+        elif actual.ndim < len(shape) and without_ones(actual.shape) == without_ones(shape):
+            advice = lacking_axes([axis for axis, size in axes.items() if size == 1])
         elif actual.ndim == len(shape):
             sizes = zip(axes.items(), actual.shape, strict=True)
             axis, wanted, size = next((a, n, size) for (a, n), size in sizes if size != n)
@@ -146,6 +158,11 @@ def check_untouched(function: Callable[..., Any], **arguments: Any) -> None:
             f"you change `{name}` in place, and the caller still needs it. Operators such as "
             "`+=` and `&=` do that: write `a = a + b`.",
         )
+
+
+def traced(*shape: int) -> Tensor:
+    """Random inputs, to which a gradient can flow back."""
+    return torch.randn(shape, requires_grad=True)
 
 
 def map_tensors(change: Callable[[Tensor], Tensor], nest: Any) -> Any:

@@ -11,9 +11,11 @@ from typing import Any
 
 from attnbook.course.checking.frames import is_checkers, is_notebooks, reference_file
 from attnbook.course.checking.shortcuts import Shortcut
+from attnbook.course.checking.starts import built
 from attnbook.course.checking.trial import Trial
 
 REFERENCE = "the reference part"
+CALL_THE_ANSWER = (Trial.call.__code__, built.__code__)
 ORACLES = ("attnbook.course.checking.oracles", "attnbook.course.answers")
 
 
@@ -21,7 +23,7 @@ def is_for_the_answer(frame: FrameType | None) -> bool:
     """Whether the answer asked for this work. The checker may use what the answer may not."""
     while frame and not is_notebooks(frame):
         if is_checkers(frame):
-            return frame.f_code is Trial.call.__code__
+            return frame.f_code in CALL_THE_ANSWER
         frame = frame.f_back
     return True
 

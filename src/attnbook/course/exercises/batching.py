@@ -7,7 +7,8 @@ from torch import Tensor
 
 from attnbook.course.checking import oracles
 from attnbook.course.checking.portability import check_device
-from attnbook.course.checking.trial import Trial, compare, describe, expect_shape, insist, unpack
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.trial import Trial, compare, describe, expect_shape, insist
 
 
 def expect_integers(name: str, actual: Tensor) -> None:
@@ -22,7 +23,9 @@ def check_pad_batch(pad_batch: Any, trial: Trial) -> None:
 
     given = [list(sentence) for sentence in sentences]
     trial.last_call = f"sentences of lengths {sizes}, pad_id {pad_id}"
-    tokens, lengths = unpack(pad_batch(given, pad_id), "tokens", "lengths")
+    tokens, lengths = unpack_like(
+        pad_batch(given, pad_id), tokens=(batch, longest), lengths=(batch,)
+    )
     insist(given == sentences, "you changed the caller's lists. `+=` and `sort` work in place.")
     expect_shape("tokens", tokens, batch=batch, longest=longest)
     insist(isinstance(lengths, Tensor), f"`lengths` must be a tensor; got {describe(lengths)}.")

@@ -11,7 +11,16 @@ from attnbook.course.checking import oracles
 from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
 from attnbook.course.checking.portability import check_portable
-from attnbook.course.checking.trial import Trial, close, compare, expect_shape, insist, unpack
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
+from attnbook.course.checking.trial import (
+    Trial,
+    close,
+    compare,
+    expect_shape,
+    insist,
+    traced,
+)
 from attnbook.course.exercises import batching, search
 
 LAYER_AXIS = "`nn.GRU` puts an axis for its layers before the batch. Take it off with `[0]`."
@@ -29,8 +38,8 @@ class Sizes(NamedTuple):
 
 def check_encoder(encoder_class: Any, trial: Trial) -> None:
     batch, source, input_size, hidden_size = trial.sizes(4)
-    encoder = trial.randomise(encoder_class(input_size, hidden_size))
-    embedded, lengths = torch.randn(batch, source, input_size), trial.lengths(batch, source - 1)
+    encoder = trial.randomise(built(encoder_class, input_size, hidden_size))
+    embedded, lengths = traced(batch, source, input_size), trial.lengths(batch, source - 1)
 
     context = trial.call(encoder, embedded=embedded, lengths=lengths)
     insist(getattr(context, "shape", None) != (1, batch, hidden_size), LAYER_AXIS)
@@ -51,7 +60,7 @@ def check_encoder(encoder_class: Any, trial: Trial) -> None:
     expected = states_at(lengths - 1)
     general = "row b must be the state after its first `lengths[b]` tokens."
     compare("context", context, expected, general, suspects)
-    check_gradients(encoder, context, expected)
+    check_gradients(encoder, context, expected, embedded=embedded)
     check_alone(encoder, embedded=embedded, lengths=lengths)
     if trial.is_last:
         check_portable(encoder, embedded=embedded[:, :2], lengths=lengths.clamp(max=2))
@@ -72,18 +81,19 @@ def decode(
 def check_decoder(decoder_class: Any, trial: Trial) -> None:
     batch, steps, *widths = trial.sizes(5)
     sizes = Sizes(17, widths[0], widths[1], widths[2])
-    decoder = trial.randomise(decoder_class(sizes))
-    words, context = torch.randn(batch, steps, sizes.embedding), torch.randn(batch, sizes.context)
+    decoder = trial.randomise(built(decoder_class, sizes))
+    words, context = traced(batch, steps, sizes.embedding), traced(batch, sizes.context)
 
     first = trial.call(decoder.start, context=context)
     expect_shape("state", first, batch=batch, state=sizes.state)
     bridged = torch.stack([oracles.linear(decoder.bridge, row) for row in context])
     suspects = [("`start` lacks its tanh.", lambda: bridged)]
     compare("state", first, bridged.tanh(), "`start` must give tanh(bridge(context)).", suspects)
+    check_gradients(decoder, first, bridged.tanh(), context=context)
 
-    old = torch.randn(batch, sizes.state)
+    old = traced(batch, sizes.state)
     result = trial.call(decoder, words=words, state=old, context=context)
-    features, state = unpack(result, "features", "state")
+    features, state = unpack_like(result, features=words.shape, state=old.shape)
     expect_shape("features", features, batch=batch, steps=steps, embedding=sizes.embedding)
     insist(getattr(state, "shape", None) != (1, batch, sizes.state), LAYER_AXIS)
     expect_shape("state", state, batch=batch, state=sizes.state)
@@ -109,8 +119,10 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
     expected = all_features(word_first)
     general = "each step's features must be `self.readout(its new state, context, its word)`."
     compare("features", features, expected, general)
-    check_gradients(decoder, features, expected)
-    check_alone(decoder, words=words, state=old, context=context)
+    inputs = {"words": words, "state": old, "context": context}
+    check_gradients(decoder, features, expected, **inputs)
+    check_gradients(decoder, state, last_state(word_first), **inputs)
+    check_alone(decoder, **inputs)
 
 
 def translate(
@@ -127,7 +139,7 @@ def check_translator(model_class: Any, trial: Trial) -> None:
     # Above the batch sizes and lengths that `check_model` draws.
     embedding, context, state = trial.random.sample((9, 11, 13), 3)
     sizes = Sizes(17, embedding, context, state)
-    model = trial.randomise(model_class(sizes))
+    model = trial.randomise(built(model_class, sizes))
     either_order = [partial(translate, model, sizes, word_first) for word_first in (True, False)]
     check_model(model, trial, either_order, sizes.vocab, sizes.embedding, attends=False)
 

@@ -10,9 +10,20 @@ from torch import Tensor, nn
 
 from attnbook.course.checking import oracles
 from attnbook.course.checking.exercise import Exercise, one_lab
+from attnbook.course.checking.masks import check_not_inverted
 from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
 from attnbook.course.checking.portability import check_portable
-from attnbook.course.checking.trial import Trial, close, compare, expect_shape, insist, unpack
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
+from attnbook.course.checking.trial import (
+    Trial,
+    close,
+    compare,
+    expect_shape,
+    insist,
+    traced,
+    unpack,
+)
 from attnbook.course.exercises import lookup
 
 
@@ -93,8 +104,8 @@ def translate(
 def check_encoder(encoder_class: Any, trial: Trial) -> None:
     batch, source, input_size, hidden_size = trial.sizes(4)
     network = nn.LSTM if trial.is_last else nn.GRU
-    encoder = trial.randomise(encoder_class(input_size, hidden_size, network))
-    embedded, lengths = torch.randn(batch, source, input_size), trial.lengths(batch, source - 1)
+    encoder = trial.randomise(built(encoder_class, input_size, hidden_size, network))
+    embedded, lengths = traced(batch, source, input_size), trial.lengths(batch, source - 1)
     real = (torch.arange(source) < lengths[:, None])[:, :, None]
 
     annotations = trial.call(encoder, embedded=embedded, lengths=lengths)
@@ -139,7 +150,7 @@ def check_encoder(encoder_class: Any, trial: Trial) -> None:
         "annotation j must join the rightward state at word j to the leftward state at word j."
     )
     compare("annotations", annotations * real, expected, general, suspects)
-    check_gradients(encoder, annotations * real, expected)
+    check_gradients(encoder, annotations * real, expected, embedded=embedded)
     check_alone(encoder, embedded=embedded, lengths=lengths)
     if trial.is_last:
         check_portable(encoder, embedded=embedded[:, :2], lengths=lengths.clamp(max=2))
@@ -174,6 +185,7 @@ def check_start(plain: PlainDecoder, annotations: Tensor, trial: Trial, is_lstm:
         suspects.append((words, decoder.bridge(part).tanh))
     general = "`start` must give tanh(bridge(the leftward half of the first annotation))."
     compare("state", first[:, 0], expected, general, suspects)
+    check_gradients(decoder, first[:, 0], expected, annotations=annotations)
     if is_lstm:
         compare("cell", first[:, 1], torch.zeros_like(expected), "the cell must start at zero.")
         if trial.is_last:
@@ -192,16 +204,18 @@ class Starting(nn.Module):
 def check_decoder(decoder_class: Any, trial: Trial, is_lstm: bool = False) -> None:
     batch, source, *widths = trial.sizes(6)
     sizes = Sizes(17, widths[0], widths[1], widths[2], widths[3])
-    decoder = trial.randomise(decoder_class(sizes))
+    decoder = trial.randomise(built(decoder_class, sizes))
     plain, swapped = PlainDecoder(decoder, sizes), PlainDecoder(decoder, sizes, word_first=False)
-    annotations, mask = torch.randn(batch, source, sizes.annotation), trial.mask(batch, source)
+    annotations, mask = traced(batch, source, sizes.annotation), trial.mask(batch, source)
     check_start(plain, annotations, trial, is_lstm)
 
-    word, old = torch.randn(batch, sizes.embedding), torch.randn(batch, 1 + is_lstm, sizes.state)
+    word, old = traced(batch, sizes.embedding), traced(batch, 1 + is_lstm, sizes.state)
     memory = Memory(annotations, decoder.score.prepare(annotations), mask)
     state = old.unbind(1) if is_lstm else old[:, 0]
     result = trial.call(decoder, word=word, state=state, memory=memory)
-    features, new_state, weights = unpack(result, "features", "state", "weights")
+    features, new_state, weights = unpack_like(
+        result, features=word.shape, state=None, weights=mask.shape
+    )
     expect_shape("features", features, batch=batch, embedding=sizes.embedding)
     new = state_parts(new_state, batch, sizes.state, is_lstm)
     expect_shape("weights", weights, batch=batch, source=source)
@@ -218,6 +232,8 @@ def check_decoder(decoder_class: Any, trial: Trial, is_lstm: bool = False) -> No
         ("the query is the new state; Bahdanau's is the previous one.", lambda: attend(new[:, 0])),
         ("the query is the LSTM's cell; it must be the hidden state.", lambda: attend(old[:, -1])),
     ]
+    opposite = memory._replace(mask=~mask)
+    check_not_inverted(weights, true_weights, lambda: decoder(word, state, opposite)[2])
     general = "the weights must come from scoring the previous state against `memory.keys`."
     compare("weights", weights, true_weights, general, suspects)
     context = [oracles.weighted_sum(true_weights[b], annotations[b]) for b in range(batch)]
@@ -251,7 +267,9 @@ def check_decoder(decoder_class: Any, trial: Trial, is_lstm: bool = False) -> No
     true_features = read_out(expected[:, 0])
     general = "the features must be `self.readout(new state, context, word)`."
     compare("features", features, true_features, general, suspects)
-    check_gradients(decoder, features, true_features)
+    inputs = {"word": word, "state": old, "memory": annotations}
+    check_gradients(decoder, features, true_features, **inputs)
+    check_gradients(decoder, new, expected, **inputs)
     check_alone(decoder, word=word, state=state, memory=memory)
 
 
@@ -259,7 +277,7 @@ def check_translator(model_class: Any, trial: Trial) -> None:
     # Above the batch sizes and lengths that `check_model` draws.
     embedding, encoder, state, units = trial.random.sample((9, 11, 13, 15), 4)
     sizes = Sizes(17, embedding, encoder, state, units)
-    model = trial.randomise(model_class(sizes))
+    model = trial.randomise(built(model_class, sizes))
     PlainDecoder(model.decoder, sizes)  # zeroes the score's biases before the model first runs
     either_order = [partial(translate, model, sizes, word_first) for word_first in (True, False)]
     check_model(model, trial, either_order, sizes.vocab, sizes.embedding)

@@ -10,9 +10,17 @@ from torch import Tensor, nn
 from attnbook.attention import GeneralScore, masked_softmax
 from attnbook.course.checking import oracles
 from attnbook.course.checking.exercise import Exercise, one_lab
-from attnbook.course.checking.model_checks import check_alone, check_gradients, check_model
+from attnbook.course.checking.masks import check_not_inverted
+from attnbook.course.checking.model_checks import (
+    check_alone,
+    check_encode_order,
+    check_gradients,
+    check_model,
+)
 from attnbook.course.checking.portability import check_portable
-from attnbook.course.checking.trial import Trial, check_untouched, insist, unpack, verify
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
+from attnbook.course.checking.trial import Trial, check_untouched, insist, traced, unpack, verify
 from attnbook.course.exercises.lab02 import Memory
 from attnbook.course.exercises.lookup import Formula, check_score, find_weights
 
@@ -44,7 +52,7 @@ def check_dot_score(score_class: Any, trial: Trial) -> None:
 
 def check_general_score(score_class: Any, trial: Trial) -> None:
     batch, source, query_size, key_size = trial.sizes(4)
-    score = trial.randomise(score_class(query_size, key_size))
+    score = trial.randomise(built(score_class, query_size, key_size))
     (W,) = find_weights(score, W=(query_size, key_size))
     wrong: dict[str, Formula] = {"this score has no tanh.": lambda s, h: s @ torch.tanh(W @ h)}
     sizes = (batch, source, query_size, key_size, query_size)
@@ -53,7 +61,7 @@ def check_general_score(score_class: Any, trial: Trial) -> None:
 
 def check_concat_score(score_class: Any, trial: Trial) -> None:
     batch, source, query_size, key_size, units = trial.sizes(5)
-    score = trial.randomise(score_class(query_size, key_size, units))
+    score = trial.randomise(built(score_class, query_size, key_size, units))
     keys = torch.randn(batch, source, key_size)
     insist(
         getattr(trial.call(score.prepare, keys=keys), "shape", None) != keys.shape,
@@ -89,9 +97,9 @@ def window_inputs(trial: Trial, query_size: int) -> dict[str, Tensor]:
     """The last row has one token, so that a window can lie wholly past its end."""
     batch, source = trial.random.choice((4, 5)), trial.random.choice((9, 11))
     return {
-        "scores": torch.randn(batch, source),
+        "scores": traced(batch, source),
         "mask": trial.mask(batch, source),
-        "query": torch.randn(batch, query_size),
+        "query": traced(batch, query_size),
         "step": torch.tensor([0, *[1] * (batch - 3), 4, 5]),
     }
 
@@ -119,7 +127,11 @@ def check_local_m(window_class: Any, trial: Trial) -> None:
     }
     general = "the weights must be a softmax over the real positions within `radius` of `step`."
     weights = trial.call(window_class(radius), **inputs)
+    check_not_inverted(
+        weights, expected, lambda: trial.call(window_class(radius), **inputs | {"mask": ~mask})
+    )
     verify("weights", "batch source", weights, expected, general, mistakes)
+    check_gradients(None, weights, expected, scores=scores)
     check_untouched(window_class(radius), **inputs)
     if trial.is_last:
         check_portable(window_class(radius), **inputs)
@@ -129,7 +141,7 @@ def check_local_p(window_class: Any, trial: Trial) -> None:
     query_size, units = trial.sizes(2)
     radius, inputs = 3 if trial.is_last else 5, window_inputs(trial, query_size)
     scores, mask, query, _ = inputs.values()
-    window = trial.randomise(window_class(radius, query_size, units))
+    window = trial.randomise(built(window_class, radius, query_size, units))
     hidden = [torch.tanh(oracles.linear(window.hidden, s)) for s in query]
     fraction = torch.cat([torch.sigmoid(oracles.linear(window.vector, x)) for x in hidden])
 
@@ -157,7 +169,7 @@ def check_local_p(window_class: Any, trial: Trial) -> None:
     general = "the weights must be the softmax over the window, times the Gaussian."
     weights = trial.call(window, **inputs)
     verify("weights", "batch source", weights, expected, general, mistakes)
-    check_gradients(window, weights, expected)
+    check_gradients(window, weights, expected, scores=scores, query=query)
     check_untouched(window, **inputs)
     check_alone(window, **inputs)
 
@@ -173,8 +185,8 @@ def check_local_p(window_class: Any, trial: Trial) -> None:
 
 def check_attentional(attentional_class: Any, trial: Trial) -> None:
     batch, context_size, state_size, output_size = trial.sizes(4)
-    layer = trial.randomise(attentional_class(context_size, state_size, output_size))
-    context, hidden = torch.randn(batch, context_size), torch.randn(batch, state_size)
+    layer = trial.randomise(built(attentional_class, context_size, state_size, output_size))
+    context, hidden = traced(batch, context_size), traced(batch, state_size)
 
     def combined(*parts: Tensor) -> Tensor:
         return torch.stack([oracles.linear(layer.combine, x) for x in torch.cat(parts, dim=1)])
@@ -188,7 +200,7 @@ def check_attentional(attentional_class: Any, trial: Trial) -> None:
         combined(context, hidden).tanh(),
     )
     verify("result", "batch output", actual, expected, "it must be tanh(W [c; s]).", mistakes)
-    check_gradients(layer, actual, expected)
+    check_gradients(layer, actual, expected, context=context, hidden=hidden)
 
 
 class Witness(nn.Module):
@@ -217,11 +229,11 @@ def plain_step(
 def check_decoder(decoder_class: Any, trial: Trial) -> None:
     batch, source, embedding, width = trial.sizes(4)
     score = GeneralScore(width, width)
-    decoder = trial.randomise(decoder_class(Sizes(17, embedding, width), score, Witness()))
-    annotations, mask = torch.randn(batch, source, width), trial.mask(batch, source)
-    memory = Memory(annotations, score.prepare(annotations), mask)
-    word, fed = torch.randn(2, batch, embedding)
-    old = State(torch.randn(batch, width), fed, torch.arange(batch))
+    decoder = trial.randomise(built(decoder_class, Sizes(17, embedding, width), score, Witness()))
+    annotations, mask = traced(batch, source, width), trial.mask(batch, source)
+    memory = Memory(annotations.clone(), score.prepare(annotations), mask)
+    word, fed = traced(batch, embedding), traced(batch, embedding)
+    old = State(traced(batch, width), fed, torch.arange(batch))
 
     def run(
         old: State = old, word: Tensor = word, values: Tensor = annotations, **mistake: bool
@@ -234,9 +246,12 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
         return [torch.stack(column) for column in zip(*rows, strict=True)]
 
     given = State(*(part.clone() for part in old))
-    state, weights = unpack(decoder(word, given, memory), "state", "weights")
+    state, weights = unpack_like(
+        decoder(word.clone(), given, memory), state=None, weights=mask.shape
+    )
     insist(given.step.equal(old.step), "you changed the caller's `step`. Write `state.step + 1`.")
     insist(hasattr(state, "attentional"), "return a `State` first, and the weights second.")
+    unpack_like(state, hidden=old.hidden.shape, attentional=fed.shape, step=(batch,))
     hidden, attentional, step, true_weights = run()
 
     mistakes = {
@@ -261,7 +276,9 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
     general = "it must blend the weighted sum of `memory.annotations` with the new hidden state."
     verify("attentional", "batch embedding", state.attentional, attentional, general)
     verify("step", "batch", state.step, step, "the new `step` must be one greater than the old.")
-    check_gradients(decoder, state.attentional, attentional)
+    inputs = {"word": word, "state.hidden": old.hidden, "state.attentional": fed}
+    check_gradients(decoder, state.attentional, attentional, memory=annotations, **inputs)
+    check_gradients(decoder, state.hidden, hidden, **inputs)
     check_alone(decoder, word=word, state=old, memory=memory)
 
 
@@ -280,8 +297,11 @@ def translate(model: Any, sizes: Sizes, source: Tensor, target: Tensor) -> tuple
 def check_first_state(model: Any, sizes: Sizes, trial: Trial) -> None:
     batch, longest = trial.sizes(2)
     source, lengths = torch.randint(sizes.vocab, (batch, longest)), trial.lengths(batch, longest)
+    check_encode_order(model, trial, source, lengths)
     _, state = unpack(trial.call(model.encode, source=source, lengths=lengths), "memory", "state")
-    _, attentional, step = unpack(state, *State._fields)
+    _, attentional, step = unpack_like(
+        state, hidden=(batch, sizes.state), attentional=(batch, sizes.embedding), step=(batch,)
+    )
     zeros, general = torch.zeros(batch, sizes.embedding), "the first attentional vector is zeros."
     verify("attentional", "batch embedding", attentional, zeros, general)
     insist(isinstance(step, Tensor), "`step` must be a tensor, with a 0 for each sentence.")
@@ -290,7 +310,9 @@ def check_first_state(model: Any, sizes: Sizes, trial: Trial) -> None:
 
 def check_translator(model_class: Any, trial: Trial) -> None:
     sizes = Sizes(17, *trial.random.sample((9, 11, 13), 2))
-    model = trial.randomise(model_class(sizes, GeneralScore(sizes.state, sizes.state), Witness()))
+    model = trial.randomise(
+        built(model_class, sizes, GeneralScore(sizes.state, sizes.state), Witness())
+    )
     check_first_state(model, sizes, trial)
     check_model(model, trial, [partial(translate, model, sizes)], sizes.vocab, sizes.embedding)
 

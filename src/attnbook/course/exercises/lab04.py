@@ -11,12 +11,14 @@ from attnbook.course.checking import oracles
 from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_alone, check_gradients
 from attnbook.course.checking.portability import check_device
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
 from attnbook.course.checking.trial import (
     Trial,
     close,
     expect_shape,
     insist,
-    unpack,
+    traced,
     verify,
     verify_plain,
 )
@@ -47,7 +49,7 @@ def check_attend(attend: Any, trial: Trial) -> None:
     attention = import_d2l().AdditiveAttention(width, 0.0)
     attention(*torch.zeros(3, 1, 1, width), None)  # its layers get their sizes at the first call
     trial.randomise(attention)
-    hidden, outputs = torch.randn(LAYERS, batch, width), torch.randn(source, batch, width)
+    hidden, outputs = traced(LAYERS, batch, width), traced(source, batch, width)
     lengths = trial.lengths(batch, source)
 
     def contexts(queries: Tensor, annotations: Tensor, lengths: Tensor = lengths) -> Tensor:
@@ -70,14 +72,9 @@ def check_attend(attend: Any, trial: Trial) -> None:
         attend, attention=attention, hidden=hidden, outputs=outputs, valid_lens=lengths
     )
     general = "the query must be the top layer's state, and the outputs both keys and values."
-    verify(
-        "context",
-        "batch queries width",
-        actual,
-        contexts(hidden[-1], annotations),
-        general,
-        mistakes,
-    )
+    expected = contexts(hidden[-1], annotations)
+    verify("context", "batch queries width", actual, expected, general, mistakes)
+    check_gradients(attention, actual, expected, hidden=hidden, outputs=outputs)
 
 
 def decode(
@@ -100,14 +97,18 @@ def decode(
 
 def check_decoder(decoder_class: Any, trial: Trial) -> None:
     batch, source, steps, embedding, width = trial.sizes(5)
-    decoder, tokens = decoder_class(17, embedding, width, LAYERS), torch.randint(17, (batch, steps))
-    outputs, hidden = torch.randn(source, batch, width), torch.randn(LAYERS, batch, width)
+    decoder, tokens = (
+        built(decoder_class, 17, embedding, width, LAYERS),
+        torch.randint(17, (batch, steps)),
+    )
+    outputs, hidden = traced(source, batch, width), traced(LAYERS, batch, width)
     state = (outputs, hidden, trial.lengths(batch, source))
     trial.call(decoder, tokens=tokens, state=state)  # sizes the attention's layers
     trial.randomise(decoder)
 
     earlier = decoder.attention_weights
-    logits, new_state = unpack(trial.call(decoder, tokens=tokens, state=state), "logits", "state")
+    result = trial.call(decoder, tokens=tokens, state=state)
+    logits, new_state = unpack_like(result, logits=(batch, steps, 17), state=None)
     kept = decoder.attention_weights
     orders = [decode(decoder, tokens, state, word_first) for word_first in (True, False)]
     expected, last, weights = next((run for run in orders if close(logits, run[0])), orders[0])
@@ -116,7 +117,9 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
         general = "only the first step is right. Carry the hidden state from step to step."
     verify("logits", "batch steps vocab", logits, expected, general)
 
-    new_outputs, new_hidden, _ = unpack(new_state, "outputs", "hidden", "valid_lens")
+    new_outputs, new_hidden, _ = unpack_like(
+        new_state, outputs=outputs.shape, hidden=hidden.shape, valid_lens=None
+    )
     verify("outputs", "source batch width", new_outputs, outputs, "return the outputs unchanged.")
     general = "the state that you return must hold the hidden state after the last step."
     verify("hidden", "layers batch width", new_hidden, last.transpose(0, 1), general)
@@ -128,7 +131,7 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
     verify(
         "weights", "batch steps source", torch.cat(kept, 1), weights, "keep each step's weights."
     )
-    check_gradients(decoder, logits, expected)
+    check_gradients(decoder, logits, expected, outputs=outputs, hidden=hidden)
 
     def batch_first(tokens: Tensor, outputs: Tensor, hidden: Tensor, lengths: Tensor) -> Any:
         return decoder(tokens, (outputs.transpose(0, 1), hidden.transpose(0, 1), lengths))[0]
@@ -211,7 +214,7 @@ def check_sample(fair_sample: Any, trial: Trial) -> None:
 
 def check_encoder(encoder_class: Any, trial: Trial) -> None:
     batch, source, embedding, width = trial.sizes(4)
-    encoder = trial.randomise(encoder_class(17, embedding, width, LAYERS))
+    encoder = trial.randomise(built(encoder_class, 17, embedding, width, LAYERS))
     tokens, lengths = torch.randint(17, (batch, source)), trial.lengths(batch, source - 1)
 
     def read(row: Tensor) -> Tensor:
@@ -223,7 +226,7 @@ def check_encoder(encoder_class: Any, trial: Trial) -> None:
     states = torch.stack([read(row) for row in tokens])  # [batch, source, layers, width]
     last = states[torch.arange(batch), lengths - 1].transpose(0, 1)
     result = trial.call(encoder, tokens=tokens, valid_lens=lengths)
-    outputs, hidden = unpack(result, "outputs", "hidden")
+    outputs, hidden = unpack_like(result, outputs=(source, batch, width), hidden=last.shape)
     mistakes = {
         "the state is taken after the padding.": states[:, -1].transpose(0, 1),
         "every layer gets the top layer's state.": last[-1].expand_as(last),
@@ -237,6 +240,7 @@ def check_encoder(encoder_class: Any, trial: Trial) -> None:
     general = "the outputs must be the top layer's states, and finite at the padding."
     verify("outputs", "source batch width", outputs * real, tops * real, general)
     check_gradients(encoder, hidden, last)
+    check_gradients(encoder, outputs * real, tops * real)
     if trial.is_last:
         check_device(encoder, tokens=tokens[:, :2], valid_lens=lengths.clamp(max=2))
 

@@ -8,13 +8,24 @@ from torch import Tensor, nn
 
 from attnbook.course.checking import oracles, shortcuts
 from attnbook.course.checking.exercise import Exercise, one_lab
+from attnbook.course.checking.masks import INVERTED, check_not_inverted
 from attnbook.course.checking.model_checks import check_gradients
 from attnbook.course.checking.portability import check_device, check_made_on_device, check_portable
-from attnbook.course.checking.trial import Trial, check_untouched, close, insist, unpack, verify
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
+from attnbook.course.checking.trial import (
+    Trial,
+    check_untouched,
+    close,
+    insist,
+    traced,
+    unpack,
+    verify,
+)
 from attnbook.course.exercises.lookup import PADDING_GETS_WEIGHT
 
+PROJECTIONS = ("query", "key", "value", "output")
 NOT_BOOLEAN = "the mask must hold True and False, not numbers."
-INVERTED = "the mask is inverted. True means that a key may be attended to."
 
 
 def each_head(
@@ -31,17 +42,21 @@ def each_head(
 
 def check_attention(attention: Any, trial: Trial) -> None:
     num_queries, num_keys, width, value_width = trial.sizes(4)
-    queries, keys = torch.randn(2, 2, num_queries, width), torch.randn(2, 2, num_keys, width)
-    values = torch.randn(2, 2, num_keys, value_width)
+    queries, keys = traced(2, 2, num_queries, width), traced(2, 2, num_keys, width)
+    values = traced(2, 2, num_keys, value_width)
     mask = torch.rand(2, 1, num_queries, num_keys) < 0.7
     mask[..., 0], mask[0, 0, 0, 1] = True, False
     inputs = {"queries": queries, "keys": keys, "values": values, "mask": mask}
-    context, weights = unpack(trial.call(attention, **inputs), "context", "weights")
+    result = trial.call(attention, **inputs)
 
     def divided_by(divisor: float) -> Tensor:
         return each_head(queries, keys, values, mask, divisor)[1]
 
     true_context, true_weights = each_head(queries, keys, values, mask)
+    context, weights = unpack_like(result, context=true_context, weights=true_weights)
+    check_not_inverted(
+        weights, true_weights, lambda: trial.call(attention, **inputs | {"mask": ~mask})[1]
+    )
     mistakes = {
         "the scores are not scaled. Divide them by √d_k.": divided_by(1),
         "you divide by d_k; divide by its square root.": divided_by(width),
@@ -53,6 +68,7 @@ def check_attention(attention: Any, trial: Trial) -> None:
     verify("weights", "batch heads queries keys", weights, true_weights, general, mistakes)
     general = "each context must be the sum of the values, each times its weight."
     verify("context", "batch heads queries value", context, true_context, general)
+    check_gradients(None, context, true_context, queries=queries, keys=keys, values=values)
     check_untouched(attention, **inputs)
     if trial.is_last:
         check_portable(attention, **inputs)
@@ -94,7 +110,7 @@ def check_causal_mask(causal_mask: Any, trial: Trial) -> None:
 
 def check_split_heads(split_heads: Any, trial: Trial) -> None:
     batch, length, heads, size = trial.sizes(4)
-    x = torch.randn(batch, length, heads * size)
+    x = traced(batch, length, heads * size)
     expected = torch.stack([x[:, :, h * size : (h + 1) * size] for h in range(heads)], dim=1)
     mistakes = {
         "one `reshape` mixes up the tokens. Cut the last axis, then swap.": x.view(expected.shape),
@@ -105,23 +121,26 @@ def check_split_heads(split_heads: Any, trial: Trial) -> None:
     actual = trial.call(split_heads, x=x, num_heads=heads)
     general = "head h must hold the h-th run of each token's components."
     verify("result", "batch heads length head", actual, expected, general, mistakes)
+    check_gradients(None, actual, expected, x=x)
 
 
 def check_join_heads(join_heads: Any, trial: Trial) -> None:
-    x = torch.randn(trial.sizes(4))
+    x = traced(*trial.sizes(4))
     expected = torch.cat(x.unbind(1), dim=-1)
     mistakes = {
         "one `reshape` mixes up the tokens. Swap the axes first.": x.view(expected.shape),
         "the heads are interleaved, and should be end to end.": x.permute(0, 2, 3, 1).flatten(2),
     }
     general = "each token's vector must be its heads, end to end."
-    verify("result", "batch length width", trial.call(join_heads, x=x), expected, general, mistakes)
+    actual = trial.call(join_heads, x=x)
+    verify("result", "batch length width", actual, expected, general, mistakes)
+    check_gradients(None, actual, expected, x=x)
 
 
 def check_reads_source(layer: Any, trial: Trial) -> None:
     """On equal lengths, where keys made from `x` would raise no error about shapes."""
-    x, source = torch.randn(2, 2, 3, 12)
-    mask = torch.ones(2, 1, 1, 3, dtype=torch.bool)
+    x, source = torch.randn(2, 2, 4, 12)
+    mask = (torch.arange(4) < 2).expand(2, 1, 1, 4)  # two keys are seen, even if it is inverted
     within, across = (
         unpack(trial.call(layer, x=x, source=given, mask=mask), "output", "weights")[1]
         for given in (x, source)
@@ -134,16 +153,17 @@ def check_reads_source(layer: Any, trial: Trial) -> None:
 
 def check_multi_head(layer_class: Any, trial: Trial) -> None:
     batch, num_queries, num_keys = trial.sizes(3)
-    layer = trial.randomise(layer_class(12, 2))
+    layer = trial.randomise(built(layer_class, 12, 2))
     check_reads_source(layer, trial)
-    x, source = torch.randn(batch, num_queries, 12), torch.randn(batch, num_keys, 12)
+    x, source = traced(batch, num_queries, 12), traced(batch, num_keys, 12)
     mask = trial.mask(batch, num_keys)[:, None, None, :]
     result = trial.call(layer, x=x, source=source, mask=mask)
-    output, weights = unpack(result, "output", "weights")
 
     rows = zip(x, source, mask[:, 0].expand(-1, num_queries, -1), strict=True)
     results = [oracles.multi_head(layer, *row) for row in rows]
     expected, true_weights = (torch.stack(part) for part in zip(*results, strict=True))
+    output, weights = unpack_like(result, output=expected, weights=true_weights)
+    check_not_inverted(weights, true_weights, lambda: layer(x, source, ~mask)[1])
     general = "the queries must be `self.query(x)` and the keys `self.key(source)`, under the mask."
     verify("weights", "batch heads queries keys", weights, true_weights, general)
     unmixed = torch.linalg.solve(layer.output.weight.double(), (expected - layer.output.bias).mT).mT
@@ -155,17 +175,26 @@ def check_multi_head(layer_class: Any, trial: Trial) -> None:
         "the values must be `self.value(source)`, and the joined contexts go to `self.output`."
     )
     verify("output", "batch queries width", output, expected, general, mistakes)
-    check_gradients(layer, output, expected)
+    check_gradients(layer, output, expected, x=x, source=source)
     if trial.is_last:
         check_portable(layer, x=x / 2, source=source / 2, mask=mask)
 
 
+class MultiHeadAttention(nn.ModuleDict):
+    """Stands in for the lab's class of this name."""
+
+    _fields = ("num_heads", *PROJECTIONS)  # named as in the other stand-ins, which are tuples
+
+    def __init__(self, width: int, num_heads: int) -> None:
+        super().__init__({name: nn.Linear(width, width) for name in PROJECTIONS})
+        self.num_heads = num_heads
+
+
 def check_copy_weights(copy_weights: Any, trial: Trial) -> None:
-    (width,) = trial.sizes(1)
-    theirs = trial.randomise(nn.MultiheadAttention(width, 1))
+    width = 2 * trial.sizes(1)[0]
+    theirs = trial.randomise(nn.MultiheadAttention(width, 2))
     wanted = {name: weight.detach().clone() for name, weight in theirs.named_parameters()}
-    names = ("query", "key", "value", "output")
-    mine = nn.ModuleDict({name: nn.Linear(width, width) for name in names})
+    mine = MultiHeadAttention(width, 2)
     copy_weights(mine, theirs)
 
     def theirs_is_intact() -> bool:
@@ -174,7 +203,7 @@ def check_copy_weights(copy_weights: Any, trial: Trial) -> None:
     insist(theirs_is_intact(), "you overwrote `theirs`. `a.copy_(b)` writes b into a.")
     for kind, axes in (("weight", "rows columns"), ("bias", "rows")):
         parts = (*wanted[f"in_proj_{kind}"].split(width), wanted[f"out_proj.{kind}"])
-        for name, expected in zip(names, parts, strict=True):
+        for name, expected in zip(PROJECTIONS, parts, strict=True):
             mistakes = {"it is transposed. Both layers store a matrix the same way.": expected.t()}
             general = f"`mine.{name}.{kind}` does not hold PyTorch's {name} {kind}."
             verify(f"{name}.{kind}", axes, getattr(mine[name], kind), expected, general, mistakes)

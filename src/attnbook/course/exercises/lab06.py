@@ -11,7 +11,8 @@ from attnbook.course.checking import oracles
 from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_gradients
 from attnbook.course.checking.portability import check_device, check_made_on_device, check_portable
-from attnbook.course.checking.trial import Trial, check_untouched, close, insist, verify
+from attnbook.course.checking.starts import built
+from attnbook.course.checking.trial import Trial, check_untouched, close, insist, traced, verify
 
 FROM_ZERO = "your positions start from 0. Use the ones that you are given."
 NOT_WHOLE = "the result must hold whole numbers, such as those of type `torch.long`."
@@ -58,7 +59,7 @@ def check_sinusoids(sinusoids: Any, trial: Trial) -> None:
 
 def check_rope(rope: Any, trial: Trial) -> None:
     places, width = positions_and_width(trial)
-    x, positions = torch.randn(2, 6, len(places), width), torch.tensor(places)
+    x, positions = traced(2, 6, len(places), width), torch.tensor(places)
 
     def turned(angles: Tensor, partner: Callable[[int], list[int]]) -> Tensor:
         result = x.double()
@@ -85,10 +86,10 @@ def check_rope(rope: Any, trial: Trial) -> None:
         ),
         FROM_ZERO: turned(angles - angles[0], neighbours),
     }
-    actual = trial.call(rope, x=x.clone().requires_grad_(), positions=positions)
+    actual = trial.call(rope, x=x, positions=positions)
     general = "each pair of neighbouring components must turn through its own angle."
     verify("result", "batch heads length head", actual, expected, general, mistakes)
-    insist(actual.requires_grad, "no gradient flows back to `x`. Look for `torch.tensor(...)`.")
+    check_gradients(None, actual, expected, x=x)
     check_untouched(rope, x=x, positions=positions)
     check_portable(rope, x=x, positions=positions)
     far = positions + 3001
@@ -168,7 +169,10 @@ def check_buckets(buckets: Any, trial: Trial) -> None:
 
 def check_t5_bias(bias_class: Any, trial: Trial) -> None:
     (heads, *shape), (count, limit) = trial.sizes(3), bucket_sizes(trial)
-    bias, distance = trial.randomise(bias_class(heads, count, limit)), torch.randint(60, shape)
+    bias, distance = (
+        trial.randomise(built(bias_class, heads, count, limit)),
+        torch.randint(60, shape),
+    )
     rows = [[min(bucket(d, count, limit), count - 1) for d in row] for row in distance.tolist()]
     expected = torch.stack([column[torch.tensor(rows)] for column in bias.table.weight.double().T])
     mistakes = {

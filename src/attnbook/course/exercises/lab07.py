@@ -11,9 +11,23 @@ from torch import Tensor, nn
 
 from attnbook.course.checking import oracles, shortcuts
 from attnbook.course.checking.exercise import Exercise, one_lab
+from attnbook.course.checking.masks import (
+    CAUSAL_MISTAKES,
+    causal_mask,
+    check_not_inverted,
+)
 from attnbook.course.checking.model_checks import check_gradients, check_model, unused_part
 from attnbook.course.checking.portability import check_portable
-from attnbook.course.checking.trial import Trial, check_untouched, close, insist, unpack, verify
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
+from attnbook.course.checking.trial import (
+    Trial,
+    check_untouched,
+    close,
+    insist,
+    traced,
+    verify,
+)
 
 STREAM = "batch length width"
 
@@ -33,9 +47,17 @@ def normed(norm: Any, x: Tensor) -> Tensor:
     return F.layer_norm(x.double(), x.shape[-1:], norm.gain.double(), norm.bias.double())
 
 
+def two_layers(network: Any) -> list[Any]:
+    """A feed-forward network's layers. They may have other names, as in an `nn.Sequential`."""
+    layers = [part for part in network.modules() if isinstance(part, nn.Linear)]
+    is_renamed = not all(hasattr(getattr(network, n, None), "weight") for n in ("hidden", "output"))
+    return layers if is_renamed and len(layers) == 2 else [network.hidden, network.output]
+
+
 def fed(network: Any, x: Tensor, bend: Callable[[Tensor], Tensor] = torch.relu) -> Tensor:
-    hidden = [bend(oracles.linear(network.hidden, row)) for row in x.flatten(0, -2)]
-    return torch.stack([oracles.linear(network.output, row) for row in hidden]).view(x.shape)
+    first, second = two_layers(network)
+    hidden = [bend(oracles.linear(first, row)) for row in x.flatten(0, -2)]
+    return torch.stack([oracles.linear(second, row) for row in hidden]).view(x.shape)
 
 
 def plain_block(
@@ -45,8 +67,7 @@ def plain_block(
     weights = None
 
     def attend_within(x: Tensor) -> Tensor:
-        causal = source is not None and mistake != "no causal mask"
-        mask = (oracles.earlier(len(x), len(x)) >= 0) | (not causal)
+        mask = causal_mask(oracles.earlier(len(x), len(x)), mistake) | (source is None)
         return oracles.multi_head(block.attention, x, x, mask)[0]
 
     def attend_across(x: Tensor) -> Tensor:
@@ -77,19 +98,19 @@ BLOCK_MISTAKES = {
     "adds to the copy": "you add to the normalised copy. Add to the stream as it was before.",
     "no residual": "the residual connections are missing. Add each result to the stream.",
     "one norm": "one norm serves every sub-layer. Each has its own.",
-    "no causal mask": "the future leaks: self-attention needs the causal mask.",
 }
 DECODER_MISTAKES = {
     **BLOCK_MISTAKES,
+    **CAUSAL_MISTAKES,
     "norms the source": "`cross_norm` is for the stream. The annotations are normalised already.",
 }
 
 
 def check_layer_norm(norm_class: Any, trial: Trial) -> None:
     batch, length, width = trial.sizes(3)
-    norm = trial.randomise(norm_class(width))
+    norm = trial.randomise(built(norm_class, width))
     # The first inputs vary too much for ε to matter, and the last so little that it does.
-    for x in (9 * torch.randn(batch, length, width) + 1, 0.003 * torch.randn(batch, length, width)):
+    for x in (9 * traced(batch, length, width) + 1, 0.003 * traced(batch, length, width)):
         centred, variance = x - x.mean(-1, keepdim=True), x.var(-1, keepdim=True, correction=0)
         spreads = {
             "the variance is divided by d − 1. Divide it by d.": (
@@ -106,21 +127,24 @@ def check_layer_norm(norm_class: Any, trial: Trial) -> None:
         general = "normalise each token over its own components, with ε, the gain and the bias."
         general = f"{general} {unused_part(norm, actual, expected)}".strip()
         verify("result", STREAM, actual, expected, general, mistakes)
-    check_gradients(norm, actual, expected)
+    check_gradients(norm, actual, expected, x=x)
     check_portable(norm, x=torch.randn(batch, length, width))
 
 
 def check_feed_forward(network_class: Any, trial: Trial) -> None:
     batch, length, width, hidden = trial.sizes(4)
-    network, x = trial.randomise(network_class(width, hidden)), torch.randn(batch, length, width)
+    network, x = trial.randomise(built(network_class, width, hidden)), traced(batch, length, width)
     actual, expected = trial.call(network, x=x), fed(network, x)
     mistakes = {
         "the ReLU is missing, so the two layers are one linear map.": fed(network, x, torch.clone),
         "nothing comes after the second layer.": expected.relu(),
         "the block adds the input; this network does not.": x + expected,
     }
-    verify("result", STREAM, actual, expected, "it must be W₂ max(0, W₁ x + b₁) + b₂.", mistakes)
-    check_gradients(network, actual, expected)
+    general = "it must be W₂ max(0, W₁ x + b₁) + b₂."
+    if unused := unused_part(network, actual, expected):
+        general = f"{general} {unused} Keep just two linear layers, and use both."
+    verify("result", STREAM, actual, expected, general, mistakes)
+    check_gradients(network, actual, expected, x=x)
 
 
 def check_dropout(block: Any, x: Tensor, *others: Tensor) -> None:
@@ -135,8 +159,8 @@ def check_dropout(block: Any, x: Tensor, *others: Tensor) -> None:
 
 def check_encoder_block(block_class: Any, trial: Trial) -> None:
     batch, length = trial.sizes(2)
-    block, lengths = trial.randomise(block_class(Sizes())), trial.lengths(batch, length)
-    x, real = torch.randn(batch, length, Sizes().width), torch.arange(length) < lengths[:, None]
+    block, lengths = trial.randomise(built(block_class, Sizes())), trial.lengths(batch, length)
+    x, real = traced(batch, length, Sizes().width), torch.arange(length) < lengths[:, None]
 
     def run(mistake: str = "") -> Tensor:
         rows = [plain_block(block, x[b, :n], None, mistake)[0] for b, n in enumerate(lengths)]
@@ -145,18 +169,19 @@ def check_encoder_block(block_class: Any, trial: Trial) -> None:
     mask, expected = real[:, None, None, :], run()
     actual = trial.call(block, x=x, mask=mask)
     actual = actual * real[:, :, None] if getattr(actual, "shape", None) == x.shape else actual
+    check_not_inverted(actual, expected, lambda: block(x.clone(), ~mask) * real[:, :, None])
     wrong = {} if close(actual, expected) else {w: run(m) for m, w in BLOCK_MISTAKES.items()}
     general = "give attention the normalised copy, twice, and the mask. Add to the stream itself."
     verify("x", STREAM, actual, expected, general, wrong)
     check_untouched(block, x=x, mask=mask)
-    check_gradients(block, actual, expected)
+    check_gradients(block, actual, expected, x=x)
     check_dropout(block, x, mask)
 
 
 def check_decoder_block(block_class: Any, trial: Trial) -> None:
     batch, length, steps = trial.sizes(3)
-    block, lengths = trial.randomise(block_class(Sizes())), trial.lengths(batch, length)
-    x, annotations = (torch.randn(batch, size, Sizes().width) for size in (steps, length))
+    block, lengths = trial.randomise(built(block_class, Sizes())), trial.lengths(batch, length)
+    x, annotations = (traced(batch, size, Sizes().width) for size in (steps, length))
     mask = (torch.arange(length) < lengths[:, None])[:, None, None, :]
 
     def run(mistake: str = "") -> tuple[Tensor, Tensor]:
@@ -167,7 +192,9 @@ def check_decoder_block(block_class: Any, trial: Trial) -> None:
         return torch.stack([row for row, _ in rows]), torch.stack(weights)
 
     result = trial.call(block, x=x, annotations=annotations, source_mask=mask, need_weights=True)
-    (actual, weights), (expected, true_weights) = unpack(result, "x", "weights"), run()
+    expected, true_weights = run()
+    actual, weights = unpack_like(result, x=expected, weights=None)
+    check_not_inverted(actual, expected, lambda: block(x.clone(), annotations, ~mask, True)[0])
     wrong = {} if close(actual, expected) else {w: run(m)[0] for m, w in DECODER_MISTAKES.items()}
     general = "check the order of the three sub-layers, and what each attention is given."
     if wrong:
@@ -177,7 +204,7 @@ def check_decoder_block(block_class: Any, trial: Trial) -> None:
     general = "return the weights of the cross-attention."
     verify("weights", "batch heads steps source", weights, true_weights, general)
     check_untouched(block, x=x, annotations=annotations, source_mask=mask)
-    check_gradients(block, actual, expected)
+    check_gradients(block, actual, expected, x=x, annotations=annotations)
     check_dropout(block, x, annotations, mask)
     if trial.is_last:
         check_portable(block, x=x, annotations=annotations, source_mask=mask)
@@ -190,7 +217,7 @@ def embedded(embeddings: Any, tokens: Tensor) -> Tensor:
 
 def check_embeddings(embeddings_class: Any, trial: Trial) -> None:
     (batch, length), (vocab, width) = trial.sizes(2), Sizes()[:2]
-    embeddings = trial.randomise(embeddings_class(vocab, width))
+    embeddings = trial.randomise(built(embeddings_class, vocab, width))
     tokens, table = torch.randint(vocab, (batch, length)), embeddings.table.weight.double()
     rows, places, scale = table[tokens], oracles.sinusoids(range(length), width), math.sqrt(width)
     mistakes = {
@@ -204,8 +231,9 @@ def check_embeddings(embeddings_class: Any, trial: Trial) -> None:
         "it must be √d times the row, plus the sinusoids.",
     )
     verify("result", STREAM, actual, embedded(embeddings, tokens), general, mistakes)
+    check_gradients(embeddings, actual, embedded(embeddings, tokens))
 
-    features = torch.randn(batch, length, width)
+    features = traced(batch, length, width)
     expected = torch.stack([(features * row).sum(-1) for row in table], dim=-1)
     logits = trial.call(embeddings.logits, features=features)
     general = "each logit must be the dot product of the features with that token's row."
@@ -213,7 +241,7 @@ def check_embeddings(embeddings_class: Any, trial: Trial) -> None:
     verify("logits", "batch length vocab", logits, expected, general, mistakes)
     general = "`logits` must work for any leading axes, since the trainer leaves out the padding."
     verify("logits", "tokens vocab", embeddings.logits(features[0]), expected[0], general)
-    check_gradients(embeddings, logits, expected)
+    check_gradients(embeddings, logits, expected, features=features)
     check_portable(embeddings, tokens=tokens)
 
 
@@ -229,7 +257,7 @@ def translate(model: Any, source: Tensor, target: Tensor) -> tuple[Tensor, Tenso
 
 
 def check_translator(model_class: Any, trial: Trial) -> None:
-    model, sizes = trial.randomise(model_class(Sizes())), Sizes()
+    model, sizes = trial.randomise(built(model_class, Sizes())), Sizes()
     check_model(model, trial, [partial(translate, model)], sizes.vocab, sizes.width)
 
     # If dropout zeroes the embeddings, no token can make a difference.
@@ -253,6 +281,7 @@ def check_smoothed_loss(smoothed_loss: Any, trial: Trial) -> None:
         mistakes = {
             "padding counts. Take the mean over the real tokens.": each.mean(),
             "you divide by every position. Divide by the real ones.": (each * mask).mean(),
+            "the mask is inverted. True marks a real token.": each[~mask].mean(),
             "that is the sum; return the mean.": each[mask].sum(),
             "there is no smoothing.": losses(0.0)[mask].mean(),
             "ε is spread over the wrong tokens only. Spread it over all V.": losses(
@@ -268,7 +297,7 @@ def check_smoothed_loss(smoothed_loss: Any, trial: Trial) -> None:
         general = "it must be the mean of the formula over the real tokens."
         mistakes = {words: value[None] for words, value in mistakes.items()}
         verify("loss", "one", loss[None], each[mask].mean()[None], general, mistakes)
-    insist(loss.requires_grad, "no gradient flows from the loss back to the logits.")
+        check_gradients(None, loss, each[mask].mean(), logits=logits)
     insist(
         smoothed_loss(100 * logits, labels, mask, 0.1).isfinite(),
         "a tiny probability rounds to 0, and its logarithm is infinite. Use `log_softmax`.",

@@ -13,8 +13,20 @@ from torch import Tensor
 
 from attnbook.course.checking import oracles
 from attnbook.course.checking.exercise import Exercise, one_lab
+from attnbook.course.checking.masks import (
+    CAUSAL_MISTAKES,
+    causal_mask,
+)
 from attnbook.course.checking.portability import check_portable
-from attnbook.course.checking.trial import Mistake, Trial, insist, unpack, verify, verify_plain
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.trial import (
+    Mistake,
+    Trial,
+    close,
+    insist,
+    verify,
+    verify_plain,
+)
 from attnbook.course.exercises.lab05 import each_head
 
 HEADS = "batch heads length head"
@@ -49,22 +61,19 @@ def check_cache(cached_attention: Any, trial: Trial) -> None:
     for start, end in itertools.pairwise((0, 3, 4, 7)):
         q, k, v = (x[:, :, start:end] for x in (queries, keys, values))
         result = trial.call(cached_attention, queries=q, keys=k, values=v, cache=cache)
-        context, cache = unpack(result, "context", "cache")
+        context, cache = unpack_like(result, context=q.shape, cache=None)
         seen, behind = (keys[:, :, :end], values[:, :, :end]), oracles.earlier(end - start, end)
-        for name, actual, expected in zip(
-            ("keys", "values"), unpack(cache, "keys", "values"), seen, strict=True
-        ):
+        pair = unpack_like(cache, keys=seen[0], values=seen[1])
+        for name, actual, expected in zip(("keys", "values"), pair, seen, strict=True):
             general = f"the new cache must hold the old {name}, and then the new ones."
             insist(getattr(actual, "shape", None) != k.shape or start == 0, general)
             verify(name, HEADS, actual, expected, general)
-        mistakes = {
-            "the future leaks: the new tokens need the causal mask.": each_head(
-                q, *seen, behind < 99
-            )[0],
-            "the mask takes the queries for the first positions. They are the last.": each_head(
-                q, *seen, behind >= start
-            )[0],
-        }
+        masks = {words: causal_mask(behind, mistake) for mistake, words in CAUSAL_MISTAKES.items()}
+        masks["the mask takes the queries for the first positions. They are the last."] = (
+            behind >= start
+        )
+        wrong = {} if close(context, full[:, :, start:end]) else masks
+        mistakes = {words: each_head(q, *seen, mask)[0] for words, mask in wrong.items()}
         general = "the contexts must equal those of one full pass under the causal mask."
         verify("context", HEADS, context, full[:, :, start:end], general, mistakes)
     check_portable(cached_attention, queries=q, keys=k, values=v, cache=cache)
@@ -81,8 +90,10 @@ def check_extend(extend: Any, trial: Trial) -> None:
         except RuntimeError as error:
             insist(size <= len(ranked), "there may be fewer extensions than `beam_size`.")
             raise error
-        best, parents, tokens = unpack(result, "scores", "parents", "tokens")
         expected = [torch.tensor(column) for column in zip(*ranked[:size], strict=True)]
+        best, parents, tokens = unpack_like(
+            result, scores=expected[0], parents=expected[1], tokens=expected[2]
+        )
         alone = log_probs.flatten().sort(descending=True).values[:size]
         mistakes = {"the prefixes' own scores are not added.": alone}
         general = "keep the best totals over all the prefixes and tokens, best first."
@@ -98,9 +109,8 @@ def check_reorder(reorder: Any, trial: Trial) -> None:
     result = trial.call(reorder, caches=caches, parents=parents)
     insist(isinstance(result, list | tuple) and len(result) == 3, "return one pair for each block.")
     for actual, old in zip(result, caches, strict=True):
-        for name, new, part in zip(
-            ("keys", "values"), unpack(actual, "keys", "values"), old, strict=True
-        ):
+        pair = unpack_like(actual, keys=old[0][parents], values=old[1][parents])
+        for name, new, part in zip(("keys", "values"), pair, old, strict=True):
             general = f"row i of the {name} must be row `parents[i]` of the old {name}."
             insist(getattr(new, "shape", None) != part.shape, general)
             verify(name, HEADS, new, torch.stack([part[p] for p in parents]), general)
@@ -186,9 +196,9 @@ def check_matches(matches: Any, trial: Trial) -> None:
         (["a", "bc"], ["ab", "c"], 2, (0, 1), "keep the words of a k-gram apart, as a tuple."),
     ]:
         trial.last_call = f"{translation}, {reference}, k = {k}"
-        verify_plain(
-            unpack(matches(translation, reference, k), "matches", "total"), expected, diagnosis
-        )
+        result = matches(translation, reference, k)
+        actual = unpack_like(result, matches=expected[0], total=expected[1])
+        verify_plain(actual, expected, diagnosis)
 
 
 def check_bleu(bleu: Any, trial: Trial) -> None:

@@ -13,8 +13,11 @@ from torch import Tensor
 
 from attnbook.course.checking import oracles, shortcuts
 from attnbook.course.checking.exercise import Exercise, one_lab
+from attnbook.course.checking.masks import CAUSAL_MISTAKES, causal_mask, check_not_inverted
 from attnbook.course.checking.model_checks import check_gradients, check_model, unused_part
 from attnbook.course.checking.portability import check_device, check_portable
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
 from attnbook.course.checking.trial import (
     Crash,
     Mistake,
@@ -26,6 +29,7 @@ from attnbook.course.checking.trial import (
     expect_shape,
     insist,
     tensors_in,
+    traced,
     unpack,
     verify,
 )
@@ -76,9 +80,9 @@ def normed(norm: Any, x: Tensor) -> Tensor:
 
 def check_rms_norm(norm_class: Any, trial: Trial) -> None:
     shape = trial.sizes(3)
-    norm = trial.randomise(norm_class(shape[-1]))
+    norm = trial.randomise(built(norm_class, shape[-1]))
     # The first inputs are too large for ε to matter, and the last so small that it does.
-    for x in (9 * torch.randn(shape) + 4, 0.001 * torch.randn(shape)):
+    for x in (9 * traced(*shape) + 4, 0.001 * traced(*shape)):
         square = x.square().mean(-1, keepdim=True)
         unscaled = {
             "you subtract the mean, as layer norm does. T5 does not.": F.layer_norm(x, shape[-1:]),
@@ -95,7 +99,7 @@ def check_rms_norm(norm_class: Any, trial: Trial) -> None:
         actual, expected = trial.call(norm, x=x), normed(norm, x)
         general = "divide each token by the root mean square of its own components."
         verify("result", STREAM, actual, expected, general, mistakes)
-    check_gradients(norm, actual, expected)
+    check_gradients(norm, actual, expected, x=x)
     check_untouched(norm, x=x)
     check_device(norm, x=x)
 
@@ -192,7 +196,7 @@ def check_bias_table(table_class: Any, trial: Trial) -> None:
     oblong = table_class(SIZES, False)(fewer, num_keys)
     expect_shape("bias", oblong, heads=SIZES.heads, queries=fewer, keys=num_keys)
     for causal, num_queries in itertools.product((False, True), (num_keys, 1, fewer)):
-        bias = trial.randomise(table_class(SIZES, causal))
+        bias = trial.randomise(built(table_class, SIZES, causal))
         trial.last_call = f"causal {causal}, num_queries {num_queries}, num_keys {num_keys}"
         actual = bias(num_queries, num_keys)
         oracle = partial(plain_bias, bias, causal, num_queries, num_keys)
@@ -219,7 +223,8 @@ def attended(
         scores = queries @ keys.T / (math.sqrt(SIZES.head) if mistake == "scaled" else 1)
         if bias is not None and mistake != "no bias":
             scores = scores + bias[head]
-        weights.append(scores.where(mask | (mistake == "no mask"), -math.inf).softmax(-1))
+        allowed = mask | (mistake == "no mask")
+        weights.append(scores.where(allowed, torch.finfo(scores.dtype).min).softmax(-1) * allowed)
         contexts.append(weights[-1] @ values)
     return torch.cat(contexts, dim=1) @ layer.output.weight.double().T, torch.stack(weights)
 
@@ -229,15 +234,18 @@ def stacked(results: Iterable[tuple[Tensor, Any]], part: int) -> Tensor:
 
 
 def check_keys_values(actual: Any, layer: Any, source: Tensor, diagnosis: str) -> None:
-    names, projections = ("keys", "values"), (layer.key, layer.value)
-    for name, part, projection in zip(names, unpack(actual, *names), projections, strict=True):
-        verify(name, HEADS, part, in_heads(projection, source), diagnosis)
+    expected = {"keys": in_heads(layer.key, source), "values": in_heads(layer.value, source)}
+    for name, part in zip(expected, unpack_like(actual, **expected), strict=True):
+        verify(name, HEADS, part, expected[name], diagnosis)
 
 
 def check_attention(layer_class: Any, trial: Trial) -> None:
     batch, steps, length = trial.sizes(3)
-    layer, mask = trial.randomise(layer_class(SIZES)), trial.mask(batch, length)[:, None, None, :]
-    x, source = (torch.randn(batch, size, SIZES.width) for size in (steps, length))
+    layer, mask = (
+        trial.randomise(built(layer_class, SIZES)),
+        trial.mask(batch, length)[:, None, None, :],
+    )
+    x, source = (traced(batch, size, SIZES.width) for size in (steps, length))
     keys_values = trial.call(layer.keys_values, source=source)
     general = "project `source` with `self.key` and with `self.value`, and split each into heads."
     check_keys_values(keys_values, layer, source, general)
@@ -252,9 +260,12 @@ def check_attention(layer_class: Any, trial: Trial) -> None:
         "no bias": "the bias is not added to the scores.",
         "no mask": "the mask is not used, so padding gets weight.",
     }
-    for bias in (None, torch.randn(SIZES.heads, steps, length)):
+    biases = traced(SIZES.heads, steps, length)
+    for bias in (None, biases):
         arguments = {"x": x, "keys_values": keys_values, "mask": mask, "bias": bias}
-        actual, weights = unpack(trial.call(layer, **arguments), "output", "weights")
+        actual, weights = unpack_like(trial.call(layer, **arguments), output=x.shape, weights=None)
+        if bias is None:
+            check_not_inverted(weights, run(None, 1), lambda: layer(x, keys_values, ~mask, None)[1])
         general = "the weights must be the masked softmax of the dot products plus the bias."
         axes = "batch heads queries keys"
         verify_against("weights", axes, weights, partial(run, bias, 1), general, mistakes)
@@ -263,7 +274,7 @@ def check_attention(layer_class: Any, trial: Trial) -> None:
         expected = verify_against("output", STREAM, actual, oracle, general, mistakes)
     check_untouched(layer, **arguments)
     check_portable(layer, **arguments)
-    check_gradients(layer, layer(x, layer.keys_values(source), mask, bias)[0], expected)
+    check_gradients(layer, actual, expected, x=x, source=source, bias=biases)
 
 
 def plain_block(
@@ -275,7 +286,7 @@ def plain_block(
     """
     own_mask, weights = mask, None
     if source is not None:
-        own_mask = (oracles.earlier(len(x), len(x)) >= 0) | (mistake == "no causal mask")
+        own_mask = causal_mask(oracles.earlier(len(x), len(x)), mistake)
     for name in ("attention", "feed") if source is None else SUBLAYERS:
         norm = getattr(block, "attention_norm" if mistake == "one norm" else f"{name}_norm")
         read = x.double() if mistake == "post-norm" else normed(norm, x)
@@ -301,8 +312,8 @@ T5_BLOCK_MISTAKES = BLOCK_MISTAKES | {
 
 def check_encoder_block(block_class: Any, trial: Trial) -> None:
     batch, length = trial.sizes(2)
-    block, real = trial.randomise(block_class(SIZES)), trial.mask(batch, length)
-    x, bias = torch.randn(batch, length, SIZES.width), torch.randn(SIZES.heads, length, length)
+    block, real = trial.randomise(built(block_class, SIZES)), trial.mask(batch, length)
+    x, bias = traced(batch, length, SIZES.width), traced(SIZES.heads, length, length)
 
     def run(mistake: str) -> Tensor:
         rows = (plain_block(block, x[b], bias, real[b], None, mistake) for b in range(batch))
@@ -312,17 +323,23 @@ def check_encoder_block(block_class: Any, trial: Trial) -> None:
     actual = trial.call(block, **arguments)
     expect_shape("x", actual, batch=batch, length=length, width=SIZES.width)
     actual = actual * real[:, :, None]  # what becomes of the padding does not matter
+    opposite = arguments | {"mask": ~arguments["mask"]}
+    check_not_inverted(actual, run(""), lambda: trial.call(block, **opposite) * real[:, :, None])
     general = "give attention the normalised copy, its keys and values, the mask and the bias."
     expected = verify_against("x", STREAM, actual, run, general, T5_BLOCK_MISTAKES)
     check_untouched(block, **arguments)
-    check_gradients(block, actual, expected)
+    check_gradients(block, actual, expected, x=x, bias=bias)
+
+
+def first_result(trial: Trial, block: Any, arguments: dict[str, Any]) -> Tensor:
+    return trial.call(block, **arguments)[0]
 
 
 def check_decoder_block(block_class: Any, trial: Trial) -> None:
     batch, length = trial.random.sample((3, 5, 9), 2)
-    block, real = trial.randomise(block_class(SIZES)), trial.mask(batch, length)
-    x, source = (torch.randn(batch, size, SIZES.width) for size in (7, length))
-    bias, cache = torch.randn(SIZES.heads, 7, 7), None
+    block, real = trial.randomise(built(block_class, SIZES)), trial.mask(batch, length)
+    x, source = (traced(batch, size, SIZES.width) for size in (7, length))
+    bias, cache = traced(SIZES.heads, 7, 7), None
 
     def run(steps: slice, part: int, mistake: str = "") -> Tensor:
         """One full pass over the tokens so far, of which the last few are wanted."""
@@ -346,14 +363,23 @@ def check_decoder_block(block_class: Any, trial: Trial) -> None:
             "Self-attention must see the cached keys and values with the new ones, joined on axis "
             "2, under a mask for them all, and only self-attention gets the bias."
         ):
-            actual, cache, weights = unpack(trial.call(block, **arguments), "x", "cache", "weights")
+            result = trial.call(block, **arguments)
+        actual, cache, weights = unpack_like(
+            result,
+            x=x[:, new].shape,
+            cache=None,
+            weights=(batch, SIZES.heads, end - start, length),
+        )
         oracle = partial(run, new, 0)
         if start:
             general = "with a cache, the result differs from a full pass. The new tokens come last."
         else:
+            opposite = arguments | {"source_mask": ~real[:, None, None, :]}
+            check_not_inverted(actual, oracle(), partial(first_result, trial, block, opposite))
             clue = unused_part(block, actual, oracle())
             general = f"check the three sub-layers, and what each is given. {clue}".strip()
-        expected = verify_against("x", STREAM, actual, oracle, general, T5_BLOCK_MISTAKES)
+        mistakes = T5_BLOCK_MISTAKES | CAUSAL_MISTAKES
+        expected = verify_against("x", STREAM, actual, oracle, general, mistakes)
         general = "return the weights of the cross-attention."
         insist(getattr(weights, "shape", (0,))[-1] == length, general)
         verify("weights", "batch heads steps source", weights, run(new, 1), general)
@@ -362,7 +388,7 @@ def check_decoder_block(block_class: Any, trial: Trial) -> None:
         insist(not start or getattr(keys, "shape", ())[2:3] != (end - start,), general)
         check_keys_values(cache, block.attention, normed(block.attention_norm, x[:, :end]), general)
     check_untouched(block, **arguments)
-    check_gradients(block, actual, expected)
+    check_gradients(block, actual, expected, x=x, source=source, bias=bias)
     if trial.is_last:
         check_portable(block, **arguments)
 
@@ -453,7 +479,7 @@ def check_reordering(model: Any) -> None:
 
 
 def check_t5(model_class: Any, trial: Trial) -> None:
-    model = trial.randomise(model_class(SIZES))
+    model = trial.randomise(built(model_class, SIZES))
     try:
         with on_misfit("The mask must be [batch, 1, 1, source], and each bias fit its scores."):
             check_model(model, trial, [partial(translate, model)], SIZES.vocab, SIZES.width)

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from attnbook.course.checking import oracles
 from attnbook.course.checking.model_checks import check_gradients
 from attnbook.course.checking.portability import check_portable
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import START_AT_RANDOM, built
 from attnbook.course.checking.trial import (
     Suspects,
     Trial,
@@ -17,7 +19,7 @@ from attnbook.course.checking.trial import (
     compare,
     expect_shape,
     insist,
-    unpack,
+    traced,
 )
 
 PADDING_GETS_WEIGHT = "padding gets weight: the mask is not used."
@@ -74,13 +76,15 @@ def check_masked_softmax(masked_softmax: Any, trial: Trial) -> None:
     insist(weights.requires_grad, "no gradient flows from the weights back to the scores.")
     (gradient,) = torch.autograd.grad(weights, scores, torch.randn_like(weights))
     insist(gradient.isfinite().all(), "a row with no allowed position gets a NaN gradient.")
+    weights = trial.call(masked_softmax, scores=scores, mask=mask)
+    check_gradients(None, weights, oracles.masked_softmax(scores, mask), scores=scores)
     if trial.is_last:
         check_portable(masked_softmax, scores=scores.detach(), mask=mask)
 
 
 def check_soft_lookup(soft_lookup: Any, trial: Trial) -> None:
     batch, source, width = trial.sizes(3)
-    scores, values = torch.randn(batch, source), torch.randn(batch, source, width)
+    scores, values = traced(batch, source), traced(batch, source, width)
     mask = trial.mask(batch, source)
 
     def average(weights: Tensor) -> Tensor:
@@ -98,10 +102,10 @@ def check_soft_lookup(soft_lookup: Any, trial: Trial) -> None:
         result = trial.call(
             soft_lookup, scores=scores[:rows], values=values[:rows], mask=mask[:rows]
         )
-        context, weights = unpack(result, "context", "weights")
+        context, weights = unpack_like(result, context=(rows, width), weights=(rows, source))
         insist(
             getattr(context, "shape", None) != (rows, source),
-            "return the context first and the weights second, and sum over the source axis.",
+            "sum over the source axis, and not over the values' width.",
         )
         expect_shape("context", context, batch=rows, width=width)
         expect_shape("weights", weights, batch=rows, source=source)
@@ -109,6 +113,7 @@ def check_soft_lookup(soft_lookup: Any, trial: Trial) -> None:
         compare("weights", weights, true_weights[:rows], general, softmax_suspects(scores, mask))
         general = "the context must be the sum of the values, each times its weight."
         compare("context", context, expected[:rows], general, suspects)
+        check_gradients(None, context, expected[:rows], scores=scores, values=values)
     if trial.is_last:
         check_portable(soft_lookup, scores=scores, values=values, mask=mask)
 
@@ -163,7 +168,7 @@ def check_score(
 ) -> None:
     batch, source, query_size, key_size, num_units = sizes
     for rows, columns in ((batch, source), (1, source), (batch, 1)):
-        query, keys = torch.randn(rows, query_size), torch.randn(rows, columns, key_size)
+        query, keys = traced(rows, query_size), traced(rows, columns, key_size)
         prepared = trial.call(score.prepare, keys=keys)
         expect_shape("prepared", prepared, batch=rows, source=columns, num_units=num_units)
         scores = trial.call(score, query=query, prepared=prepared)
@@ -179,16 +184,22 @@ def check_score(
         )
         compare("scores", scores, expected, otherwise, suspects)
     check_untouched(score, query=query, prepared=prepared.detach())
-    if list(score.parameters()):
-        check_gradients(score, scores, expected)
+    check_gradients(score, scores, expected, query=query, keys=keys)
     if trial.is_last:
         check_portable(Scoring(score), query=query, keys=keys)
 
 
 def check_additive_score(score_class: Any, trial: Trial) -> None:
     batch, source, query_size, key_size, units = trial.sizes(5)
-    score = trial.randomise(score_class(query_size, key_size, units))
-    W, U, v = find_weights(score, W=(units, query_size), U=(units, key_size), v=(units,))
+    shapes: dict[str, Any] = {"W": (units, query_size), "U": (units, key_size), "v": (units,)}
+    score = built(score_class, query_size, key_size, units)
+    _, U, v = find_weights(score, **shapes)
+    insist(
+        U.any() or v.any(),
+        "U and v both start at zero. Every key then looks the same, so no weight would get a "
+        f"gradient. {START_AT_RANDOM}",
+    )
+    W, U, v = find_weights(trial.randomise(score), **shapes)
     wrong: dict[str, Formula] = {
         "the tanh is missing. Without it the query adds the same amount to every score, and the "
         "softmax cancels it.": lambda s, h: v @ (W @ s + U @ h),
@@ -207,7 +218,7 @@ def check_additive_score(score_class: Any, trial: Trial) -> None:
 
 def check_scaled_dot_score(score_class: Any, trial: Trial) -> None:
     batch, source, query_size, key_size, units = trial.sizes(5)
-    score = trial.randomise(score_class(query_size, key_size, units))
+    score = trial.randomise(built(score_class, query_size, key_size, units))
     W, U = find_weights(score, W=(units, query_size), U=(units, key_size))
 
     def divided_by(scale: float) -> Formula:
