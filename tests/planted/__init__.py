@@ -4,7 +4,7 @@
 must have. `RIGHT` lists answers written another way: the code for each stub in the cell, in order.
 """
 
-from planted import lab01, lab02, lab03, lab04, lab05, lab06, lab07, lab08, lab09
+from planted import lab01, lab02, lab03, lab04, lab05, lab06, lab07, lab08, lab09, lab10, lab11
 
 PLANTED = {
     "01-seq2seq": lab01,
@@ -16,4 +16,6 @@ PLANTED = {
     "07-transformer": lab07,
     "08-decoding": lab08,
     "09-real-weights": lab09,
+    "10-from-scratch": lab10,
+    "11-project": lab11,
 }

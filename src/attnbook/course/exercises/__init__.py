@@ -1,7 +1,19 @@
 """The checks of each lab, by the name of its notebook."""
 
 from attnbook.course.checking.exercise import Exercise
-from attnbook.course.exercises import lab01, lab02, lab03, lab04, lab05, lab06, lab07, lab08, lab09
+from attnbook.course.exercises import (
+    lab01,
+    lab02,
+    lab03,
+    lab04,
+    lab05,
+    lab06,
+    lab07,
+    lab08,
+    lab09,
+    lab10,
+    lab11,
+)
 
 LABS: dict[str, tuple[Exercise, ...]] = {
     "01-seq2seq": lab01.EXERCISES,
@@ -13,4 +25,6 @@ LABS: dict[str, tuple[Exercise, ...]] = {
     "07-transformer": lab07.EXERCISES,
     "08-decoding": lab08.EXERCISES,
     "09-real-weights": lab09.EXERCISES,
+    "10-from-scratch": lab10.EXERCISES,
+    "11-project": lab11.EXERCISES,
 }

@@ -1,0 +1,376 @@
+"""Lab 10: the loss, the training loop and decoding, each tried on a model made for the purpose.
+
+So a fault in the learner's own model is never blamed on these.
+"""
+
+import math
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from attnbook.course.checking.portability import check_device
+from attnbook.course.checking.trial import Mistake, Trial, close, describe, insist, verify
+from attnbook.course.exercises.lab10_models import END, PAD, START, VOCAB, WIDTH, words
+from attnbook.data import Batch
+from attnbook.models import TranslationModel
+
+STEPS, SPIKE = 30, 6  # of the loop's trial run, and the step at which one gradient is huge
+
+
+def random_batch(trial: Trial) -> Batch:
+    batch, longest, steps = trial.sizes(3)
+
+    def padded(lengths: Tensor, size: int) -> Tensor:
+        tokens = words(batch, size).scatter(1, lengths[:, None] - 1, END)
+        return tokens.masked_fill(torch.arange(size) >= lengths[:, None], PAD)
+
+    source_lengths, target_lengths = trial.lengths(batch, longest), trial.lengths(batch, steps)
+    source, labels = padded(source_lengths, longest), padded(target_lengths, steps)
+    target_input = F.pad(labels[:, :-1], (1, 0), value=START)
+    return Batch(source, source_lengths, target_input, labels, target_lengths)
+
+
+class BagOfWords(TranslationModel):
+    """The least model whose logits depend on all of its inputs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embedding, self.output = nn.Embedding(VOCAB, WIDTH), nn.Linear(WIDTH, VOCAB)
+
+    def encode(self, source: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
+        return self.embedding(source).sum(dim=1) / lengths.to(source.device)[:, None], None
+
+    def advance(self, tokens: Tensor, memory: Any, state: Any, need_weights: bool = False) -> Any:
+        return self.embedding(tokens) + memory[:, None, :], state, None
+
+    def project(self, features: Tensor) -> Tensor:
+        return self.output(features)
+
+
+class LossOf(nn.Module):
+    """The learner's loss as a module, which `check_device` can move."""
+
+    def __init__(self, batch_loss: Any) -> None:
+        super().__init__()
+        self.batch_loss, self.model = batch_loss, BagOfWords()
+
+    def forward(self, tokens: list[Tensor], lengths: list[Tensor]) -> Tensor:
+        source, target_input, labels = tokens
+        batch = Batch(source, lengths[0], target_input, labels, lengths[1])
+        return self.batch_loss(self.model, batch)
+
+
+def check_loss(batch_loss: Any, trial: Trial) -> None:
+    model, batch = BagOfWords(), random_batch(trial)
+    source, lengths, target_input, labels, target_lengths = batch
+    real, logits = labels != PAD, model(source, lengths, target_input)
+
+    def losses(logits: Tensor, labels: Tensor = labels, smoothing: float = 0.0) -> Tensor:
+        return F.cross_entropy(logits.mT, labels, reduction="none", label_smoothing=smoothing)
+
+    each = losses(logits)
+    mistakes = {
+        "padding counts. Take the mean over the real labels only.": each.mean(),
+        "you divide by every position. Divide by the real labels.": (each * real).mean(),
+        "that is the sum; return the mean.": each[real].sum(),
+        "you divide by the sentences. Divide by the real labels.": each[real].sum() / len(each),
+        "you average each sentence first. Every real label must count the same.": (
+            (each * real).sum(dim=1) / target_lengths
+        ).mean(),
+        "the softmax is applied twice: `F.cross_entropy` takes logits.": losses(
+            logits.softmax(dim=-1)
+        )[real].mean(),
+        "the decoder is fed the labels, so it need only copy. Feed it `target_input`.": losses(
+            model(source, lengths, labels)
+        )[real].mean(),
+        "you shift the labels, but the batch has done that already.": losses(
+            logits[:, :-1], labels[:, 1:]
+        )[real[:, 1:]].mean(),
+        "the mask is one too long: make it from `labels`, not from `target_input`.": each[
+            target_input != PAD
+        ].mean(),
+        "leave label smoothing out, so that the loss can reach 0.": losses(logits, smoothing=0.1)[
+            real
+        ].mean(),
+        "the sign is wrong: the loss is minus the log-probability.": -each[real].mean(),
+    }
+    loss = trial.call(batch_loss, model=model, batch=batch)
+    insist(
+        isinstance(loss, Tensor) and loss.ndim == 0,
+        f"return a tensor of one number, with no `.item()`; got {describe(loss)}.",
+    )
+    general = "it must be the mean, over the real labels, of minus the label's log-probability."
+    mistakes = {diagnosis: value[None] for diagnosis, value in mistakes.items()}
+    verify("loss", "one", loss[None], each[real].mean()[None], general, mistakes)
+    insist(loss.requires_grad, "no gradient flows from the loss back to the model.")
+    insist(model.training, "leave the model's mode alone here. The caller chooses it.")
+    with torch.no_grad():
+        model.output.weight.mul_(1000)
+    insist(
+        batch_loss(model, batch).isfinite(),
+        "a tiny probability rounds to 0, and its logarithm is infinite. Use `log_softmax`.",
+    )
+    if trial.is_last:
+        tokens = [source, target_input, labels]
+        check_device(LossOf(batch_loss), tokens=tokens, lengths=[lengths, target_lengths])
+
+
+class Gauge(BagOfWords):
+    """Its two weights get gradients that we choose, so their movements show what the loop does.
+
+    Under a steady gradient, Adam moves a weight by exactly the learning rate. Under one whose sign
+    keeps flipping it moves far less, but only if it remembers the earlier steps.
+    """
+
+    def __init__(self, spike: float = 1.0) -> None:
+        super().__init__()
+        self.requires_grad_(False)
+        self.dials = nn.Parameter(torch.zeros(2))
+        self.spike, self.gradients_taken = spike, 0
+        self.was_in_eval_mode = self.had_old_gradient = False
+
+    def project(self, features: Tensor) -> Tensor:
+        self.was_in_eval_mode |= not self.training and torch.is_grad_enabled()
+        return self.output(features) + 0 * self.dials.sum()
+
+    def take_gradient(self) -> None:
+        old = torch.zeros(2) if self.dials.grad is None else self.dials.grad
+        self.had_old_gradient |= bool(old.any())
+        self.gradients_taken += 1
+        size = 10 * (self.spike if self.gradients_taken == SPIKE else 1.0)
+        self.dials.grad = old + size * torch.tensor([-1.0, (-1.0) ** self.gradients_taken])
+
+
+class GaugedBackward(TorchFunctionMode):
+    """Here `loss.backward()` computes nothing, and gives the gauge its next gradient."""
+
+    def __init__(self, gauge: Gauge) -> None:
+        super().__init__()
+        self.gauge = gauge
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") != "backward":
+            return func(*args, **(kwargs or {}))
+        return self.gauge.take_gradient()
+
+
+class Run(NamedTuple):
+    gauge: Gauge
+    reports: list[tuple[Any, ...]]
+    moves: Tensor  # [steps, 2]: how far each dial went between reports
+
+
+def run_loop(train_model: Any, batches: list[Batch], rate: float, spike: float = 1.0) -> Run:
+    gauge, reports, places = Gauge(spike).eval(), [], [torch.zeros(2)]
+
+    def report(step: Any, loss: Any) -> None:
+        reports.append((step, loss))
+        places.append(gauge.dials.detach().clone())
+        insist(len(reports) <= len(batches), "take one step for each batch, in one pass.")
+
+    with GaugedBackward(gauge):
+        train_model(gauge, list(batches), rate, report)
+    return Run(gauge, reports, torch.stack(places).diff(dim=0))
+
+
+def check_reports(run: Run, batches: list[Batch]) -> None:
+    insist(run.gauge.gradients_taken, "no gradient is computed. Call `loss.backward()`.")
+    insist(
+        [step for step, _ in run.reports] == list(range(1, len(batches) + 1)),
+        "call `report(step, loss)` after every batch, and count the steps from 1.",
+    )
+    for (_, loss), batch in zip(run.reports, batches, strict=True):
+        insist(
+            isinstance(loss, float),
+            "report `loss.item()`. A tensor that is kept also keeps the graph behind it.",
+        )
+        with torch.no_grad():
+            logits = run.gauge(batch.source, batch.source_lengths, batch.target_input)
+        expected = F.cross_entropy(logits.mT, batch.labels, ignore_index=PAD).item()
+        insist(
+            math.isclose(loss, expected, abs_tol=1e-3),
+            "report the loss of this step's own batch, and take the batches in their order.",
+        )
+
+
+def check_schedule(shares: Tensor) -> None:
+    """`shares` holds each step's learning rate, as a share of the peak."""
+    seen = f"\nYour rates, as shares of the peak: {[round(x, 2) for x in shares[::3].tolist()]}"
+    insist(
+        shares.max() - shares.min() > 0.05 * shares.max(),
+        'the learning rate never changes. Set `group["lr"]` in each of the optimiser\'s '
+        f"`param_groups`, or call your scheduler's `step()`.{seen}",
+    )
+    insist(0.8 < shares.max() < 1.1, f"the highest learning rate must be `peak_rate`.{seen}")
+    insist(shares[0] < 0.75, f"there is no warm-up: the first step is at the full rate.{seen}")
+    insist(shares[-1] < 0.25, f"the learning rate must fall to about zero by the end.{seen}")
+    insist(shares.min() > -0.01, f"the learning rate goes below zero.{seen}")
+
+
+class Arrived(Exception):
+    """The first batch has reached the model, which is all that a device check needs."""
+
+
+class Elsewhere(BagOfWords):
+    """A model on the meta device, which stands for a GPU."""
+
+    def encode(self, source: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
+        insist(
+            source.device == self.output.weight.device,
+            "this would fail on a GPU. Move each batch to the model's device, with "
+            "`batch = batch.to(device)`.",
+        )
+        raise Arrived
+
+
+def check_loop(train_model: Any, trial: Trial) -> None:
+    if not trial.is_last:  # the gauge leaves nothing to chance, so once is enough
+        return
+    batches, rate = [random_batch(trial) for _ in range(3)] * (STEPS // 3), 0.004
+    run = run_loop(train_model, batches, rate)
+    check_reports(run, batches)
+    insist(not run.gauge.was_in_eval_mode, "call `model.train()` first, or dropout may be off.")
+    insist(
+        not run.gauge.had_old_gradient,
+        "each gradient is added to the ones before it. Call `optimizer.zero_grad()` at every step.",
+    )
+    steady, flipping = run.moves.T
+    insist(
+        steady.any(),
+        "the weights never change. Call `optimizer.step()` after `backward`, with no `zero_grad` "
+        "between the two.",
+    )
+    insist(
+        flipping.abs().sum() < 0.6 * steady.abs().sum(),
+        "the optimiser remembers nothing of earlier steps. Use Adam, and make it once, before "
+        "the loop.",
+    )
+    check_schedule(steady / rate)
+    insist(
+        close(run_loop(train_model, batches, rate, spike=1e4).moves / rate, run.moves / rate, 0.02),
+        "one huge gradient upsets the steps after it. Clip the gradient's norm, after `backward` "
+        "and before `step`.",
+    )
+    with suppress(Arrived):
+        train_model(Elsewhere().to("meta"), batches, rate, lambda step, loss: None)
+
+
+class Written(NamedTuple):
+    """A state that the caller has no reason to look inside."""
+
+    tokens: Tensor  # [batch, steps so far]
+    uses: list[int]
+
+
+class Reciter(TranslationModel):
+    """Writes each source backwards, then the end token, and then rubbish."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scale = nn.Parameter(torch.ones(()))
+        self.longest = 0
+
+    def encode(self, source: Tensor, lengths: Tensor) -> tuple[Any, Written]:
+        insist(not self.training, "call `model.eval()` first, or dropout will spoil the result.")
+        insist(
+            not torch.is_grad_enabled(),
+            "decode under `torch.no_grad()`, or every step's graph stays in memory.",
+        )
+        rows = zip(source.tolist(), lengths.tolist(), strict=True)
+        return [[*reversed(row[: n - 1]), END] for row, n in rows], Written(source[:, :0], [])
+
+    def advance(self, tokens: Tensor, memory: Any, state: Any, need_weights: bool = False) -> Any:
+        insist(
+            tokens.ndim == 2 and len(tokens) == len(memory),
+            f"`advance` takes tokens of shape [batch, steps]; you gave it {describe(tokens)}.",
+        )
+        insist(not tokens.is_floating_point(), "token ids must be whole numbers, as `torch.long`.")
+        insist(
+            not state.uses,
+            "you pass the same state twice. Go on from the state that `advance` returns.",
+        )
+        state.uses.append(1)
+        known, read = state.tokens.shape[1], torch.cat([state.tokens, tokens], dim=1)
+        self.longest = max(self.longest, read.shape[1])
+        insist((read[:, 0] == START).all(), "the decoder's first token must be `start`.")
+        insist(
+            not known or tokens.shape[1] == 1,
+            "the state holds the earlier tokens already. Feed only the newest one.",
+        )
+        following = torch.full_like(read, VOCAB - 1)
+        for row, script in enumerate(memory):
+            script = torch.tensor(script[: read.shape[1]])
+            insist(
+                torch.equal(read[row, 1 : len(script)], script[:-1]),
+                "each step must be fed the likeliest token of the step before.",
+            )
+            following[row, : len(script)] = script
+        # Only `project` puts the logits the right way up.
+        return -F.one_hot(following[:, known:], VOCAB).float(), Written(read, []), None
+
+    def project(self, features: Tensor) -> Tensor:
+        return -self.scale * features
+
+
+class Decoding(nn.Module):
+    """The learner's decoding as a module, which `check_device` can move."""
+
+    def __init__(self, greedy: Any) -> None:
+        super().__init__()
+        self.greedy, self.model = greedy, OnOneDevice()
+
+    def forward(self, source: Tensor, lengths: Tensor) -> None:
+        self.greedy(self.model, source, lengths, START, END, 2)
+
+
+class OnOneDevice(BagOfWords):
+    def advance(self, tokens: Tensor, memory: Any, state: Any, need_weights: bool = False) -> Any:
+        insist(
+            tokens.device == memory.device,
+            "this would fail on a GPU. Make the start tokens with `device=source.device`.",
+        )
+        return super().advance(tokens, memory, state)
+
+
+def check_greedy(greedy: Any, trial: Trial) -> None:
+    source, lengths, *_ = random_batch(trial)
+    sentences = [row[: n - 1][::-1] for row, n in zip(source.tolist(), lengths, strict=True)]
+
+    def decode(model: Reciter, max_steps: int) -> Any:
+        arguments = {"source": source, "lengths": lengths, "start": START, "end": END}
+        return trial.call(greedy, model=model, **arguments, max_steps=max_steps)
+
+    model = Reciter()
+    result = decode(model, 40)
+    insist(
+        isinstance(result, list)
+        and len(result) == len(source)
+        and all(isinstance(row, list) and all(type(x) is int for x in row) for row in result),
+        "return one list of plain ids for each sentence. `.tolist()` makes those from a tensor.",
+    )
+    for yours, right in zip(result, sentences, strict=True):
+        if yours != right:
+            raise Mistake(f"{fault_in(yours, right)}\nexpected  {right}\nyours     {yours}")
+    insist(model.longest < 40, "it goes on after every sentence has ended. Stop then.")
+    insist(
+        decode(Reciter(), 1) == [sentence[:1] for sentence in sentences],
+        "a sentence that has not ended after `max_steps` tokens must keep just those tokens.",
+    )
+    if trial.is_last:
+        check_device(Decoding(greedy), source=source, lengths=lengths)
+
+
+def fault_in(yours: list[int], right: list[int]) -> str:
+    if yours[:1] == [START]:
+        return "leave the start token out of the result."
+    if yours == [*right, END]:
+        return "leave the end token out of the result."
+    if yours[: len(right)] == right:
+        return "a sentence goes on past its end token. Cut each one at its own first."
+    if yours == right[: len(yours)]:
+        return "a sentence is cut short. Go on until every sentence has ended, not just one."
+    return "each token must be the one with the largest logit from `project`."
