@@ -44,6 +44,8 @@ sphinx:
       - references.md
       - api/*.md
       - chapters/*.md
+      - start/*.md
+      - solutions/index.md
       - solutions/*.ipynb
     myst_heading_anchors: 3 # lets a link name a section, as in page.md#its-heading
     nb_execution_show_tb: true

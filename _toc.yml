@@ -22,19 +22,14 @@ parts:
       - file: chapters/10-what-matters
       - file: chapters/11-what-attention-shows
       - file: chapters/12-long-sequences
-  - caption: Labs, with solutions
+  - caption: Labs
     chapters:
-      - file: solutions/01-seq2seq
-      - file: solutions/02-bahdanau
-      - file: solutions/03-luong
-      - file: solutions/04-d2l
-      - file: solutions/05-self-attention
-      - file: solutions/06-positions
-      - file: solutions/07-transformer
-      - file: solutions/08-decoding
-      - file: solutions/09-real-weights
+      - glob: start/*
   - caption: Appendix
     chapters:
+      - file: solutions/index
+        sections:
+          - glob: solutions/[0-9]*
       - file: misconceptions
       - file: glossary
       - file: notation

@@ -17,11 +17,14 @@ COLOURED_ROLES = ("query", "key", "value")
 
 
 class Drawing(SphinxDirective):
-    """A numbered figure: `ch05.masks` is drawn by `masks` in chapters/drawings/ch05.py."""
+    """A numbered figure: `ch05.masks` is drawn by `masks` in chapters/drawings/ch05.py.
+
+    Outside the chapters, `:unnumbered:` leaves the number out.
+    """
 
     required_arguments = 1
     has_content = True
-    option_spec = {"name": directives.unchanged}
+    option_spec = {"name": directives.unchanged, "unnumbered": directives.flag}
 
     def picture(self) -> str:
         module, _, function = self.arguments[0].rpartition(".")
@@ -31,6 +34,9 @@ class Drawing(SphinxDirective):
         self.assert_has_content()
         drawing = nodes.raw("", self.picture(), format="html")
         words, messages = self.state.inline_text(" ".join(self.content), self.lineno)
+        if "unnumbered" in self.options:
+            caption = nodes.paragraph("", "", *words)
+            return [nodes.container("", drawing, caption, classes=["unnumbered"]), *messages]
         figure = nodes.figure("", drawing, nodes.caption("", "", *words))
         self.add_name(figure)
         return [figure, *messages]

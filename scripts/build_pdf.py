@@ -26,7 +26,7 @@ ROOT = Path(__file__).resolve().parent.parent
 STYLE = Path(__file__).with_name("print.css")
 FOOTER = '<div style="width: 100%; font-size: 9px; text-align: center" class="pageNumber"></div>'
 SECONDS = 600
-NOT_PRINTED = ("playground", "solutions/", "labs/", "api/")  # these are for use at a keyboard
+NOT_PRINTED = ("playground", "start/", "solutions/", "api/")  # these are for use at a keyboard
 # What the site folds away is plotting and set-up code, which paper does without.
 LEFT_OUT = "a.headerlink, .toctree-wrapper, .tag_hide-cell, .tag_hide-input details.hide"
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import lab_files
 import yaml
@@ -16,7 +17,7 @@ from attnbook.errors import AttnbookError, require
 
 BUNDLE = "attention-derived"
 # All that the site is built from. What is not copied cannot leak.
-FOLDERS = ("_static", "api", "chapters", "experiments", "scripts", "src")
+FOLDERS = ("_static", "api", "chapters", "experiments", "scripts", "src", "start")
 FILES = ("*.md", "*.bib", "LICENSE", "pyproject.toml")
 
 LINK = r"\[[^\[\]]*\]\((?:\.\./|/)?solutions/[^()]*\)"
@@ -53,6 +54,20 @@ def without_links_to_solutions(text: str) -> str:
     return "".join(pieces)
 
 
+def without_solution_pages(contents: dict[str, Any]) -> dict[str, Any]:
+    """The table of contents, less its entries in solutions/ and any part that had no others."""
+    parts = []
+    for part in contents["parts"]:
+        kept = [
+            entry
+            for entry in part["chapters"]
+            if not entry.get("file", entry.get("glob", "")).startswith("solutions/")
+        ]
+        if kept:
+            parts.append(part | {"chapters": kept})
+    return contents | {"parts": parts}
+
+
 def copy_sources(root: Path, copy: Path) -> None:
     """The book's source, with blank labs in place of the solutions."""
     for name in FOLDERS:
@@ -68,9 +83,8 @@ def copy_sources(root: Path, copy: Path) -> None:
         if page.name != "README.md":
             lab_files.write_text(page, without_links_to_solutions(page.read_text("utf-8")))
 
-    contents = (root / "_toc.yml").read_text(encoding="utf-8")
-    contents = contents.replace("solutions/", "labs/").replace(", with solutions", "")
-    lab_files.write_text(copy / "_toc.yml", contents)
+    contents = yaml.safe_load((root / "_toc.yml").read_text(encoding="utf-8"))
+    lab_files.write_text(copy / "_toc.yml", yaml.safe_dump(without_solution_pages(contents)))
     config = (root / "_config.yml").read_text(encoding="utf-8")
     settings = yaml.safe_load(config)
     settings["sphinx"]["config"]["include_patterns"].append("labs/*.ipynb")

@@ -49,8 +49,17 @@ def is_untouched(lab: Notebook) -> bool:
     return lab.get("metadata", {}).get("attnbook", {}).get("fingerprint") == fingerprint(lab)
 
 
+def without_chapter_links(notebook: Notebook) -> Notebook:
+    """A copy to be downloaded or uploaded alone, in which a link to a chapter would be dead."""
+    notebook = copy.deepcopy(notebook)
+    for cell in notebook["cells"]:
+        if cell["cell_type"] != "code":
+            cell["source"] = CHAPTER_LINK.sub(r"\1", source_of(cell)).splitlines(keepends=True)
+    return notebook
+
+
 def make_lab(solution: Notebook, name: str) -> Notebook:
-    lab = copy.deepcopy(solution)
+    lab = without_chapter_links(solution)
     lab["cells"] = [cell for cell in lab["cells"] if SOLUTION_ONLY not in tags_of(cell)]
     for cell in lab["cells"]:
         if cell["cell_type"] == "code":
@@ -61,8 +70,6 @@ def make_lab(solution: Notebook, name: str) -> Notebook:
                 f"one that starts {stub[:40]!r}",
             )
             cell.update(source=stub.splitlines(keepends=True), outputs=[], execution_count=None)
-        else:  # a lab is copied and uploaded alone, so a link to a chapter would be dead
-            cell["source"] = CHAPTER_LINK.sub(r"\1", source_of(cell)).splitlines(keepends=True)
     lab["metadata"]["attnbook"] = {"lab": name, "fingerprint": fingerprint(lab)}
     return lab
 

@@ -1,5 +1,6 @@
 """The files that a learner takes away: the notebooks and the wheel."""
 
+import copy
 import shutil
 import subprocess
 import sys
@@ -7,12 +8,13 @@ import tempfile
 from pathlib import Path
 
 import lab_files
-from generate_labs import solutions_and_labs
+from generate_labs import MARKER, solutions_and_labs
 from repository import read_repository
 
 from attnbook.errors import require
 
 NOT_SOURCE = shutil.ignore_patterns("__pycache__", "*.egg-info", ".*")
+ANSWER_LABEL = "# The book's solution:"
 
 
 def fresh_notebooks(root: Path) -> dict[str, lab_files.Notebook]:
@@ -21,6 +23,18 @@ def fresh_notebooks(root: Path) -> dict[str, lab_files.Notebook]:
     for path, solution, lab in solutions_and_labs(root):
         fresh |= {f"solutions/{path.name}": solution, f"labs/{path.name}": lab}
     return fresh
+
+
+def published_solution(solution: lab_files.Notebook) -> lab_files.Notebook:
+    """A copy for readers: its title says what it is, and plain words show where answers start."""
+    solution = copy.deepcopy(solution)
+    for cell in solution["cells"]:
+        if cell["cell_type"] == "code":
+            source = lab_files.source_of(cell).replace("### BEGIN SOLUTION", ANSWER_LABEL)
+            cell["source"] = MARKER.sub("", source).rstrip("\n").splitlines(keepends=True)
+    title, _, rest = lab_files.source_of(solution["cells"][0]).partition("\n")
+    solution["cells"][0]["source"] = f"{title} (solutions)\n{rest}".splitlines(keepends=True)
+    return solution
 
 
 def notebooks_with_another_address(root: Path) -> list[str]:

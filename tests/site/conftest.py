@@ -17,6 +17,15 @@ from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
 
+OPENING = """\
+# Lab 1: tiny
+
+You double a number.
+
+Allow about an hour. [Chapter 2](../chapters/02-second.md) explains it."""
+
+EXERCISE = "## Go\n\n### Exercise 1: twice `x`\n\n*Difficulty 2 of 3 · 15 minutes*"
+
 ANSWER = """\
 # exercise: double
 def double(x):
@@ -34,6 +43,13 @@ kernelspec: {display_name: Python 3, language: python, name: python3}
 PAGES = {
     "index.md": "# Tiny\n\nA lab ({download}`lab <labs/01-tiny.ipynb>`, "
     "[solutions](solutions/01-tiny.ipynb)).\n",
+    "start/01-tiny.md": "---\ndrawing: tiny.sketch\nextra: t5\n---\nTwice as much.\n",
+    "chapters/drawings/__init__.py": "",
+    "chapters/drawings/tiny.py": """\
+from IPython.display import HTML
+def sketch():
+    return HTML('<svg class="sketch"></svg>')
+""",
     "chapters/01-first.md": r"""# 1. First
 
 $$ \query{q} = 1 $$ (eq-one)
@@ -50,7 +66,7 @@ It is seventeen.
 
 ## Summary
 
-Do {download}`lab 1 <../labs/01-tiny.ipynb>`. The
+Do [lab 1](../start/01-tiny.md). The
 [solutions](../solutions/01-tiny.ipynb) are there for afterwards. Then rest.
 """,
     "chapters/02-second.md": r"""# 2. Second
@@ -68,8 +84,10 @@ root: index
 parts:
   - caption: Chapters
     chapters: [{file: chapters/01-first}, {file: chapters/02-second}]
-  - caption: Labs, with solutions
-    chapters: [{file: solutions/01-tiny}]
+  - caption: Labs
+    chapters: [{glob: start/*}]
+  - caption: Answers
+    chapters: [{file: solutions/index, sections: [{glob: "solutions/[0-9]*"}]}]
 """,
 }
 
@@ -84,11 +102,13 @@ class TinyBook:
         if (ROOT / "_build/vendor").exists():
             shutil.copytree(ROOT / "_build/vendor", root / "_build/vendor")
         for name, text in PAGES.items():
-            (root / name).parent.mkdir(exist_ok=True)
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text, encoding="utf-8")
-        notebook = new_notebook(cells=[new_markdown_cell("# Lab 1"), new_code_cell(ANSWER)])
+        cells = [new_markdown_cell(OPENING), new_markdown_cell(EXERCISE), new_code_cell(ANSWER)]
+        notebook = new_notebook(cells=cells)
         notebook.metadata.language_info = {"name": "python"}
         (root / "solutions").mkdir()
+        shutil.copy(ROOT / "solutions/index.md", root / "solutions")
         nbformat.write(notebook, root / "solutions/01-tiny.ipynb")
         self.set_repository(url="")
         generate(root)

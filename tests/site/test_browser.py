@@ -20,6 +20,7 @@ pytestmark = pytest.mark.browser
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / "_build/html"
 CHAPTER = "chapters/02-bahdanau.html"
+LAB = "start/02-bahdanau.html"
 PATTERNS = (
     "index.md",
     "notation.md",
@@ -216,12 +217,18 @@ def test_two_figures_keep_apart_and_markup_stays_text(page):
     expect(page.locator("b")).to_have_count(0)
 
 
-@pytest.mark.parametrize("path", [path for path in PAGES if path.startswith("solutions/")])
-def test_a_solution_offers_its_blank_lab(page, path):
-    visit(page, path)
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("solutions/*.ipynb")))
+def test_a_solution_leads_to_a_page_that_fits_and_offers_the_blank_lab(page, name):
+    visit(page, f"solutions/{name}.html")
+    page.get_by_role("link", name="Do the lab", exact=True).click()
+    page.wait_for_url(f"**/start/{name}.html")
+    expect(page.locator("article .drawing svg").first).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
+    assert page.locator("article pre").evaluate_all(CLIPPED) == []
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download the blank lab").click()
-    lab = fresh_notebooks(ROOT)[f"labs/{Path(path).stem}.ipynb"]
+        page.get_by_role("link", name="Download the lab").first.click()
+    assert download.value.suggested_filename == f"{name}.ipynb"
+    lab = fresh_notebooks(ROOT)[f"labs/{name}.ipynb"]
     assert json.loads(download.value.path().read_bytes()) == lab
 
 
@@ -286,7 +293,7 @@ def test_a_live_drawing_follows_its_controls_and_agrees_with_them_after_back(pag
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
-@pytest.mark.parametrize("path", ["index.html", "playground.html", CHAPTER, "glossary.html"])
+@pytest.mark.parametrize("path", ["index.html", "playground.html", CHAPTER, LAB, "glossary.html"])
 def test_axe_finds_nothing_in_the_article(page, path, theme):
     page.emulate_media(color_scheme=theme)
     visit(page, path)

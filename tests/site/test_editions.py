@@ -26,6 +26,14 @@ def buttons(page):
     return {k: v if "://" in v else page.parent / unquote(v) for k, v in links.items()}
 
 
+def theme_download(page):
+    return page.parent / unquote(read(page).select_one("a.btn-download-source-button")["href"])
+
+
+def words(page):
+    return " ".join(read(page).select_one("article").text.split())
+
+
 def package_of(notebook):
     cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
     first = next(cell for cell in cells if cell["cell_type"] == "code")
@@ -84,9 +92,34 @@ def test_without_an_address_the_site_offers_downloads(tiny_book):
     lab = fill_in_the_lab(tiny_book)
     build(tiny_book, "build_book.py")
     site = tiny_book.root / "_build/html"
-    offered = buttons(site / "solutions/01-tiny.html")
-    assert list(offered) == [f"Download the {x}" for x in ("blank lab", "solutions", "wheel")]
-    blank, solved, wheel = offered.values()
+    start, solution = site / "start/01-tiny.html", site / "solutions/01-tiny.html"
+    offered = buttons(start) | buttons(solution)
+    assert list(offered) == [f"Download the {x}" for x in ("lab", "wheel", "solutions")]
+    blank, wheel, solved = offered.values()
+    assert (blank.name, solved.name) == ("01-tiny.ipynb", "01-tiny-solutions.ipynb")
+    assert theme_download(start).samefile(blank) and theme_download(solution).samefile(solved)
+    assert [path.resolve() for path in site.rglob("01-tiny.ipynb")] == [blank.resolve()]
+    assert not files_with(site, "BEGIN SOLUTION") and not files_with(site, "END SOLUTION")
+    assert "secret_answer" in words(solution) and "secret_answer" not in words(start)
+    assert read(start).select("article svg.sketch")
+    for wanted in (
+        "Allow about an hour.",
+        "1. First 2. Second",  # the chapter that links to the lab, and the one that the lab names
+        "You double a number.",
+        "Twice as much.",
+        "Upload notebook",
+        "give it the wheel",
+        f'pip install "{wheel.name}[t5]" jupyterlab',
+        "attnbook lab 01-tiny.ipynb",
+    ):
+        assert wanted in words(start)
+    assert [cell.text for cell in read(start).select("article td")] == [
+        "1. Twice x",
+        "2 of 3",
+        "15",
+    ]
+    steps = [read(start).select(f"#{way} > ol > li") for way in ("on-colab", "on-your-laptop")]
+    assert list(map(len, steps)) == [4, 4]
     assert b"secret_answer" in solved.read_bytes() and b"secret_answer" not in blank.read_bytes()
     assert package_of(blank) == package_of(solved) == ""
     with zipfile.ZipFile(wheel) as archive:
@@ -100,12 +133,16 @@ def test_without_an_address_the_site_offers_downloads(tiny_book):
 def test_on_github_each_notebook_has_a_colab_button(tiny_book):
     tiny_book.set_repository(url="https://github.com/OWNER/NAME.git", branch="autumn")
     assert "run `make labs`" in build(tiny_book, "build_book.py").stderr
-    offered = buttons(tiny_book.root / "_build/html/solutions/01-tiny.html")
+    site = tiny_book.root / "_build/html"
+    offered = buttons(site / "start/01-tiny.html") | buttons(site / "solutions/01-tiny.html")
     colab = "https://colab.research.google.com/github/OWNER/NAME/blob/autumn"
-    assert offered.pop("Open the blank lab in Colab") == f"{colab}/labs/01-tiny.ipynb"
+    assert offered.pop("Open the lab in Colab") == f"{colab}/labs/01-tiny.ipynb"
     assert offered.pop("Open the solutions in Colab") == f"{colab}/solutions/01-tiny.ipynb"
     requirement = "git+https://github.com/OWNER/NAME.git@autumn"
     assert [package_of(notebook) for notebook in offered.values()] == [requirement] * 2
+    steps = words(site / "start/01-tiny.html")
+    assert f'pip install "attnbook[t5] @ {requirement}"' in steps
+    assert "wheel" not in steps and "Upload" not in steps
 
 
 @pytest.mark.slow
@@ -122,14 +159,16 @@ def test_students_get_no_solutions_and_no_dead_link(tiny_book, tmp_path):
 
     for folder in (bundle, site):
         assert not list(folder.rglob("solutions"))
-        for text in ("secret_answer", "my_work", "solutions/", "for afterwards", "with solutions"):
+        for text in ("secret_answer", "my_work", "solutions/", "for afterwards", "Answers"):
             assert not files_with(folder, text)
         assert not dead_links(folder)
     chapter = read(bundle / "site/chapters/01-first.html")
     assert "Do lab 1. Then rest." in " ".join(chapter.text.split())
     (wheel,) = bundle.glob("*.whl")
     assert f"pip install {wheel.name}" in (bundle / "README.md").read_text(encoding="utf-8")
-    (blank,) = buttons(site / "labs/01-tiny.html").values()
+    (blank,) = buttons(site / "start/01-tiny.html").values()
+    assert buttons(site / "labs/01-tiny.html")["Download the lab"].samefile(blank)
+    assert read(site / "start/01-tiny.html").select("article a[href='../labs/01-tiny.html']")
     assert blank.read_bytes() == (bundle / "labs/01-tiny.ipynb").read_bytes()
     assert package_of(blank) == f"git+{address}@autumn"
     check_api_reference(site)  # here, to save a build
@@ -175,8 +214,8 @@ def test_a_sentence_that_says_more_is_not_dropped_in_silence():
 
 
 def test_every_page_of_the_book_can_do_without_the_solutions():
-    for page in (ROOT / "index.md", *ROOT.glob("chapters/*.md")):
+    for page in (ROOT / "index.md", ROOT / "misconceptions.md", *ROOT.glob("chapters/*.md")):
         text = page.read_text(encoding="utf-8")
         kept = without_links_to_solutions(text)
         assert not re.search(r"[(</]solutions/", kept), page.name
-        assert kept.count("labs/") == text.count("labs/"), page.name
+        assert kept.count("start/") == text.count("start/"), page.name

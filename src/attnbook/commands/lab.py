@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from attnbook.commands.allocator import VARIABLES
 from attnbook.disk import make_folder, write_atomically
@@ -95,6 +96,8 @@ def start_jupyterlab(folder: Path, notebook: str, flags: Sequence[str]) -> None:
         "this again",
     )
     command = [sys.executable, "-m", "jupyterlab", *flags, str(folder / notebook)]
+    if notebook:  # or the address that JupyterLab prints would open only its launcher
+        command.append(f"--LabApp.default_url=/lab/tree/{quote(notebook)}")
     for name, size in VARIABLES.items():  # for the kernels
         os.environ.setdefault(name, str(size))
     if os.name == "posix":
