@@ -110,8 +110,8 @@ def test_what_no_text_forbids_still_passes(notebook):
         (LAB7, "decoder-block", "causal_mask(steps, steps, x.device)", "causal_mask(steps, steps)"),
         (LAB7, "translator", "self.embed(source)", "self.embed(source.float())"),
         (LAB7, "translator", "block(x, mask)", "block(x, lengths)"),
-        (LAB2, "decoder-step", "self.readout(state, context, word)", "self.readout(word, word, word)"),
-        (LAB9, "t5-encoder-block", "self.feed_forward(self.feed_norm(x))", "self.feed_forward(x.mT)"),
+        (LAB2, "decoder-step", "readout(state, context, word)", "readout(word, word, word)"),
+        (LAB9, "t5-encoder-block", "feed_forward(self.feed_norm(x))", "feed_forward(x.mT)"),
         ("04-d2l", "sample", ".sample(fitting, count)", ".sample(set(fitting), count)"),
     ],
 )  # fmt: skip

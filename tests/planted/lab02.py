@@ -100,6 +100,7 @@ WRONG = {
     ],
     "translator": [
         ("positions < lengths", "positions <= lengths", "padding changes"),
+        ("positions < lengths", "positions >= lengths", "inverted"),
         ("positions < lengths", "positions < 99 + lengths", "padding changes"),
         (STEP, STEP.replace(" state, s", " _, s"), "state that it was given"),
         ("features, weights = [], []", "features, weights, state = [], [], 0 * state", "in pieces"),

@@ -88,6 +88,7 @@ WRONG = {
         ("weights.mean(dim=1)[:, known:]", "weights.mean(dim=1)", "its own tokens"),
         ("x[:, known:]", "x[:, -1:]", "`steps` axis"),
         ("[:, None, None, :]", "", "lacks an axis"),
+        ("mask = padding_mask", "mask = ~padding_mask", "inverted"),
         (
             "(self.encoder_norm(x), mask), source[:, :0]",
             "source[:, :0], (self.encoder_norm(x), mask)",

@@ -8,6 +8,7 @@ from types import FrameType
 from torch import nn
 
 from attnbook.course.checking.frames import is_checkers, is_notebooks
+from attnbook.errors import AttnbookError
 
 KEEP_THE_NAMES = "Keep the layers that the cell came with, under the same names."
 IN_A_BLANK = {"NotImplementedError", "super", "__init__"}  # the names in a stub as it is handed out
@@ -45,7 +46,7 @@ def explain(error: BaseException, given: Collection[str] = ()) -> str:
     lines = [missing_name(error) or f"your code raised {type(error).__name__}: {summary}"]
     lines += place_of(error, given)
     about_sizes = any(word in summary for word in ("size", "shape", "dimension"))
-    if about_sizes and re.search(r"\d", summary):
+    if about_sizes and re.search(r"\d", summary) and not isinstance(error, AttnbookError):
         lines.append("Every axis has a different size here, so the numbers tell you which met.")
     if isinstance(error, NameError):
         lines.append("Check the spelling. If an earlier cell defines that name, run it first.")

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from attnbook.course.checking.masks import INVERTED
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.returns import out_of_order, unpack_like
 from attnbook.course.checking.trial import (
@@ -59,6 +60,8 @@ def check_model(
             weights is not None, "`advance` must return the weights when `need_weights` is True."
         )
         expect_shape("weights", weights, batch=batch, steps=steps, source=longest)
+        padding = (torch.arange(longest) >= lengths[:, None])[:, None, :]
+        insist((weights * ~padding).any() or not (weights * padding).any(), INVERTED)
     else:
         swapped = out_of_order(("features", "weights", "state"), ("features", "state", "weights"))
         insist(last_state is not None or weights is None, swapped)
