@@ -1,5 +1,6 @@
 """What must hold for every solution, and for the lab that is made from it."""
 
+import ast
 import dataclasses
 import re
 from pathlib import Path
@@ -36,6 +37,16 @@ def for_the_learner(cells):
 
 def printed(cell):
     return "".join("".join(output.get("text", "")) for output in cell["outputs"])
+
+
+def may_do_nothing(source):
+    """Whether the cell's work stands behind a condition."""
+    statements = ast.parse(source).body
+    is_set_up = any(isinstance(node, ast.Import | ast.ImportFrom) for node in statements)
+    return not is_set_up and any(
+        isinstance(node, ast.If) or isinstance(getattr(node, "value", None), ast.IfExp)
+        for node in statements
+    )
 
 
 def test_every_solution_has_checks():
@@ -112,12 +123,14 @@ def test_the_lab_and_the_reference_parts_are_in_step(name):
 
 
 @every_lab
-def test_the_untouched_lab_runs_to_its_end(name, capsys):
-    names = {"__name__": "notebook"}
+def test_the_untouched_lab_runs_to_its_end_and_skips_nothing_silently(name, capsys):
+    names, output = {"__name__": "notebook"}, ""
     for cell in code(fresh_lab(name)):
         assert not cell["outputs"] and "SOLUTION" not in source_of(cell)
         exec(source_of(cell), names)
-    output = capsys.readouterr().out
+        said = capsys.readouterr().out
+        assert said or "setup" in tags_of(cell) or not may_do_nothing(source_of(cell)), cell
+        output += said
     assert len(re.findall(r"○ Exercise .*: not done yet", output)) == 2 * len(LABS[name])
     assert "✗" not in output and "✓" not in output and "Error" not in output
     assert not names["lab"].complete
