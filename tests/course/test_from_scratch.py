@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from handed_in import filled_in, grades, write_folder
 
 from attnbook import AttnbookError
+from attnbook.course.answers import reference_source
 from attnbook.course.exercises.lab10 import SIGNS
 from attnbook.course.patients import FAULTS, patient
 
@@ -73,7 +74,9 @@ def test_the_labs_table_lists_every_answer_once_in_an_order_that_tells_nothing()
 
 @pytest.mark.slow
 def test_answers_with_helpers_in_cells_of_their_own_are_graded(tmp_path):
-    notebook = filled_in(LAB)
+    loss = reference_source(LAB, "loss").replace("ignore_index=0", "ignore_index=vocabulary.pad_id")
+    assert "pad_id" in loss
+    notebook = filled_in(LAB, {"loss": loss})
     (cell,) = (c for c in notebook["cells"] if "# exercise: transformer" in "".join(c["source"]))
     cell["source"], *helpers = cell["source"].split("\n\n\n")
     place = notebook["cells"].index(cell)

@@ -49,6 +49,7 @@ WRONG = {
         ("ignore_index=0", "ignore_index=0, label_smoothing=0.1", "smoothing"),
         ("ignore_index=0)", "ignore_index=0).item()", ".item()"),
         ("project(features)", "project(features).softmax(-1)", "twice"),
+        ("model.project(features)", "model(batch.source, batch.target_input)", "has a `forward`"),
         ("batch.target_input", "batch.labels", "fed the labels"),
         (
             "logits.flatten(0, 1), batch.labels.flatten()",

@@ -210,7 +210,7 @@ def sinusoid_table(length, width, device):
 
 # exercise: patient-a
 def fault_of_a():
-    # Tests 1 to 4 find nothing. Its mistakes have the right words in the wrong roles, and two
+    # Tests 1 to 4 find nothing. Its mistakes put the right words in the wrong places, and two
     # sentences with the same words in another order get the same logits.
     return "no source positions"
 

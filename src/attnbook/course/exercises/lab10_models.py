@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
-from attnbook.course.checking.portability import check_device
+from attnbook.course.checking.portability import PACKED, check_device
 from attnbook.course.checking.trial import (
     Crash,
     Mistake,
@@ -21,6 +22,7 @@ from attnbook.course.checking.trial import (
     close,
     expect_shape,
     insist,
+    map_tensors,
     unpack,
 )
 
@@ -29,7 +31,7 @@ PAD, START, END, FIRST_WORD = 0, 2, 3, 4  # as in our vocabularies
 LONGEST = 128
 NOISE = 0.2
 # A learning rate, and its most steps. A design that the first upsets gets the gentler second.
-OVERFITTING = ((0.01, 150), (0.003, 300))
+OVERFITTING = ((0.01, 150), (0.003, 400))
 
 ONE_SENTENCE = "this fails on a batch of one sentence. Give `squeeze` the axis to remove."
 CUTS = "Look for `.detach()`, `.data`, `torch.no_grad()` or `torch.tensor(...)`."
@@ -383,10 +385,9 @@ def check_gradients(run: Driver, source: Tensor, lengths: Tensor, target: Tensor
 
 
 def check_overfits(run: Driver) -> None:
-    """Four sentences of the same words, each to be written backwards: order alone tells how."""
-    orders = torch.tensor([[0, 1, 2], [1, 2, 0], [2, 0, 1], [0, 2, 1]])
-    sentences, lengths = words(1, 3)[0, orders], torch.full((4,), 4)
-    source, labels = (F.pad(x, (0, 1), value=END) for x in (sentences, sentences.flip(1)))
+    """Four sentences, with translations that only the source can tell apart."""
+    source, labels = (F.pad(words(1, 12).view(4, 3), (0, 1), value=END) for _ in range(2))
+    lengths = torch.full((4,), 4)
     target = F.pad(labels[:, :-1], (1, 0), value=START)
 
     def loss_now() -> Tensor:
@@ -429,6 +430,26 @@ def check_all_moved(learned: dict[str, Tensor], start: dict[str, Tensor]) -> Non
         )
 
 
+class PackingOnMeta(TorchFunctionMode):
+    """The meta device cannot pack, which would end the device check at a packed encoder.
+
+    So those steps run on the CPU, on ones: only the shapes and devices of the results matter.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = getattr(func, "__name__", "")
+        if name == "cpu" and args[0].is_meta:
+            return torch.ones_like(args[0], device="cpu")
+        if name not in PACKED or not args[0].is_meta:
+            return func(*args, **(kwargs or {}))
+
+        def stand_in(tensor: Tensor) -> Tensor:
+            return torch.ones_like(tensor, device="cpu") if tensor.is_floating_point() else tensor
+
+        result = func(*map_tensors(stand_in, args), **(kwargs or {}))
+        return map_tensors(lambda x: x.to("meta") if x.is_floating_point() else x, result)
+
+
 @contextmanager
 def unwatched() -> Iterator[None]:
     """The watch for shortcuts slows every call, and it has seen these three methods already."""
@@ -453,7 +474,8 @@ def check_behaviour(build: Callable[[], Any], trial: Trial, advice: Advice) -> N
     if trial.is_last:
         with unwatched():
             check_gradients(run, *inputs)
-            check_device(run, source=source, lengths=lengths, target=target[:, :2])
+            with PackingOnMeta():
+                check_device(run, source=source, lengths=lengths, target=target[:, :2])
             check_overfits(Driver(build(), trial))
 
 

@@ -5,7 +5,7 @@ So a fault in the learner's own model is never blamed on these.
 
 import math
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 import torch.nn.functional as F
@@ -16,7 +16,6 @@ from attnbook.course.checking.portability import check_device
 from attnbook.course.checking.trial import Mistake, Trial, close, describe, insist, verify
 from attnbook.course.exercises.lab10_models import END, PAD, START, VOCAB, WIDTH, words
 from attnbook.data import Batch
-from attnbook.models import TranslationModel
 
 STEPS, SPIKE = 30, 6  # of the loop's trial run, and the step at which one gradient is huge
 
@@ -34,7 +33,14 @@ def random_batch(trial: Trial) -> Batch:
     return Batch(source, source_lengths, target_input, labels, target_lengths)
 
 
-class BagOfWords(TranslationModel):
+class ThreeMethods(nn.Module):
+    """The specification promises no `forward`, so an answer may not count on one."""
+
+    def forward(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise Mistake("not every model has a `forward`. Call `encode`, `advance` and `project`.")
+
+
+class BagOfWords(ThreeMethods):
     """The least model whose logits depend on all of its inputs."""
 
     def __init__(self) -> None:
@@ -49,6 +55,10 @@ class BagOfWords(TranslationModel):
 
     def project(self, features: Tensor) -> Tensor:
         return self.output(features)
+
+    def logits(self, batch: Batch, tokens: Tensor) -> Tensor:
+        memory, state = self.encode(batch.source, batch.source_lengths)
+        return self.project(self.advance(tokens, memory, state)[0])
 
 
 class LossOf(nn.Module):
@@ -67,36 +77,29 @@ class LossOf(nn.Module):
 def check_loss(batch_loss: Any, trial: Trial) -> None:
     model, batch = BagOfWords(), random_batch(trial)
     source, lengths, target_input, labels, target_lengths = batch
-    real, logits = labels != PAD, model(source, lengths, target_input)
+    real, logits = labels != PAD, model.logits(batch, target_input)
 
     def losses(logits: Tensor, labels: Tensor = labels, smoothing: float = 0.0) -> Tensor:
         return F.cross_entropy(logits.mT, labels, reduction="none", label_smoothing=smoothing)
 
-    each = losses(logits)
+    def mean(logits: Tensor, smoothing: float = 0.0) -> Tensor:
+        return losses(logits, smoothing=smoothing)[real].mean()
+
+    each, shifted = losses(logits), losses(logits[:, :-1], labels[:, 1:])
+    by_sentence = (each * real).sum(dim=1) / target_lengths
+    copying = model.logits(batch, labels)
     mistakes = {
         "padding counts. Take the mean over the real labels only.": each.mean(),
         "you divide by every position. Divide by the real labels.": (each * real).mean(),
         "that is the sum; return the mean.": each[real].sum(),
         "you divide by the sentences. Divide by the real labels.": each[real].sum() / len(each),
-        "you average each sentence first. Every real label must count the same.": (
-            (each * real).sum(dim=1) / target_lengths
-        ).mean(),
-        "the softmax is applied twice: `F.cross_entropy` takes logits.": losses(
-            logits.softmax(dim=-1)
-        )[real].mean(),
-        "the decoder is fed the labels, so it need only copy. Feed it `target_input`.": losses(
-            model(source, lengths, labels)
-        )[real].mean(),
-        "you shift the labels, but the batch has done that already.": losses(
-            logits[:, :-1], labels[:, 1:]
-        )[real[:, 1:]].mean(),
-        "the mask is one too long: make it from `labels`, not from `target_input`.": each[
-            target_input != PAD
-        ].mean(),
-        "leave label smoothing out, so that the loss can reach 0.": losses(logits, smoothing=0.1)[
-            real
-        ].mean(),
-        "the sign is wrong: the loss is minus the log-probability.": -each[real].mean(),
+        "you average each sentence first. Every label must count the same.": by_sentence.mean(),
+        "the softmax is applied twice: `F.cross_entropy` takes logits.": mean(logits.softmax(-1)),
+        "the decoder is fed the labels, so it can copy. Feed it `target_input`.": mean(copying),
+        "you shift the labels, but the batch has done that.": shifted[real[:, 1:]].mean(),
+        "make the mask from `labels`, not from `target_input`.": each[target_input != PAD].mean(),
+        "leave label smoothing out, so that the loss can reach 0.": mean(logits, smoothing=0.1),
+        "the sign is wrong: the loss is minus the log-probability.": -mean(logits),
     }
     loss = trial.call(batch_loss, model=model, batch=batch)
     insist(
@@ -189,7 +192,7 @@ def check_reports(run: Run, batches: list[Batch]) -> None:
             "report `loss.item()`. A tensor that is kept also keeps the graph behind it.",
         )
         with torch.no_grad():
-            logits = run.gauge(batch.source, batch.source_lengths, batch.target_input)
+            logits = run.gauge.logits(batch, batch.target_input)
         expected = F.cross_entropy(logits.mT, batch.labels, ignore_index=PAD).item()
         insist(
             math.isclose(loss, expected, abs_tol=1e-3),
@@ -266,7 +269,7 @@ class Written(NamedTuple):
     uses: list[int]
 
 
-class Reciter(TranslationModel):
+class Reciter(ThreeMethods):
     """Writes each source backwards, then the end token, and then rubbish."""
 
     def __init__(self) -> None:
@@ -321,19 +324,10 @@ class Decoding(nn.Module):
 
     def __init__(self, greedy: Any) -> None:
         super().__init__()
-        self.greedy, self.model = greedy, OnOneDevice()
+        self.greedy, self.model = greedy, BagOfWords()
 
     def forward(self, source: Tensor, lengths: Tensor) -> None:
         self.greedy(self.model, source, lengths, START, END, 2)
-
-
-class OnOneDevice(BagOfWords):
-    def advance(self, tokens: Tensor, memory: Any, state: Any, need_weights: bool = False) -> Any:
-        insist(
-            tokens.device == memory.device,
-            "this would fail on a GPU. Make the start tokens with `device=source.device`.",
-        )
-        return super().advance(tokens, memory, state)
 
 
 def check_greedy(greedy: Any, trial: Trial) -> None:
