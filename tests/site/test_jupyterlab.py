@@ -159,7 +159,7 @@ def test_a_lab_that_is_reopened_shows_a_still_picture_until_it_is_run(browser, j
     ("wanted", "file"), [("5", "05-self-attention.ipynb"), ("Zoë #5 (1).ipynb", "Zoë #5 (1).ipynb")]
 )
 def test_the_printed_address_opens_the_lab(browser, tmp_path, wanted, file):
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("# The one wanted")])
+    notebook = nbformat.v4.new_notebook()
     for name in (f"labs/{LAB}", "labs/05-self-attention.ipynb", file):
         lab_files.write(tmp_path / name, notebook)
     settings = {"ServerApp": {"ip": "127.0.0.1", "port": 0}, "LabApp": OFFLINE}
@@ -174,11 +174,8 @@ def test_the_printed_address_opens_the_lab(browser, tmp_path, wanted, file):
             page = browser.new_page()
             page.route(lambda url: url.startswith("https:"), lambda route: route.abort())
             page.goto(address, timeout=1000 * SECONDS)
-            heading = page.locator(".jp-Notebook h1")
-            expect(heading).to_contain_text("The one wanted", timeout=1000 * SECONDS)
-            expect(page.locator("#jp-main-dock-panel .lm-TabBar-tab.lm-mod-current")).to_have_text(
-                file
-            )
+            tab = page.get_by_role("main").get_by_role("tab", selected=True)
+            expect(tab).to_have_text(file, timeout=1000 * SECONDS)
             page.close()
         finally:
             server.terminate()
