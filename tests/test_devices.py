@@ -8,7 +8,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 from variants import VARIANTS
 
-from attnbook import Translator
+from attnbook import Translator, devices
 from attnbook.attention import padding_mask
 from attnbook.data import make_batch
 from attnbook.training import Recipe, train
@@ -84,3 +84,34 @@ def test_no_tensor_of_a_forward_pass_is_left_on_the_cpu(name):
         logits = torch.func.functional_call(model, state, (source, batch.source_lengths, target))
     assert logits.is_meta and logits.shape == expected.shape
     assert torch.equal(model(*batch[:3]), expected)
+
+
+@pytest.fixture
+def small_caches(monkeypatch):
+    for name, capacity in devices.SMALL_ONEDNN_CACHES.items():
+        monkeypatch.setenv(name, capacity)
+
+
+def test_onednn_is_not_used_with_its_large_caches(monkeypatch):
+    monkeypatch.delenv("LRU_CACHE_CAPACITY", raising=False)
+    monkeypatch.setattr(devices, "is_recent_amd", lambda: True)
+    with devices.products_by_onednn():
+        assert torch.backends.mkldnn.matmul.fp32_precision == "none"
+
+
+def test_onednn_multiplies_in_float32_and_is_put_back(small_caches):
+    left, right = torch.randn(2, 200, 200)
+    before = torch.backends.mkldnn.matmul.fp32_precision
+    with devices.products_by_onednn():
+        assert (left @ right - left.double() @ right.double()).abs().max() < 1e-3
+    assert torch.backends.mkldnn.matmul.fp32_precision == before
+    assert torch.backends.cuda.flash_sdp_enabled()
+
+
+@pytest.mark.parametrize(("is_exact", "setting"), [(True, "bf16"), (False, "none")])
+def test_onednn_is_not_used_where_it_would_round(small_caches, monkeypatch, is_exact, setting):
+    monkeypatch.setattr(devices, "is_recent_amd", lambda: True)
+    monkeypatch.setattr(devices, "multiplies_in_float32", lambda: is_exact)
+    with devices.products_by_onednn():
+        assert torch.backends.mkldnn.matmul.fp32_precision == setting
+        assert torch.backends.cuda.flash_sdp_enabled() != is_exact

@@ -20,13 +20,17 @@ from experiments.common.records import Result, ResultFile
 TIMED_STEPS = 40
 
 
-def recurrent(vocab_size: int) -> Bahdanau:
-    return Bahdanau(BahdanauConfig(vocab_size=vocab_size, num_units=128, **RECURRENT_SIZES))
+def recurrent(vocab_size: int, dropout: float = 0.0) -> Bahdanau:
+    return Bahdanau(
+        BahdanauConfig(vocab_size=vocab_size, num_units=128, dropout=dropout, **RECURRENT_SIZES)
+    )
 
 
-def transformer(vocab_size: int) -> Transformer:
+def transformer(vocab_size: int, dropout: float = 0.0) -> Transformer:
     """The feed-forward width is set to match the recurrent model's number of weights."""
-    config = TransformerConfig(vocab_size=vocab_size, d_model=96, d_ff=336, num_encoder_layers=2)
+    config = TransformerConfig(
+        vocab_size=vocab_size, d_model=96, d_ff=336, num_encoder_layers=2, dropout=dropout
+    )
     return Transformer(config)
 
 

@@ -1,10 +1,12 @@
 """How does quality fall with the source's length, with and without attention?
 
 The two models of a corpus differ only in attention, and get the same batches and steps.
-Nothing here was tuned, so all the held-out sentences are scored.
+Nothing here was tuned, so all the held-out sentences are scored. `widths` trains the model without
+attention for longer, with its encoder at four widths and all else fixed.
 """
 
 import argparse
+import dataclasses
 import functools
 import itertools
 from typing import NamedTuple
@@ -37,6 +39,10 @@ SETTINGS = {
 }
 
 
+WIDTHS = (32, 64, 128, 256)  # of the summary, which has half from each direction
+WIDTH_STEPS = 3000
+
+
 @functools.cache
 def long_pocket() -> Data:
     pairs = [Pair(pair.source, pair.target) for pair in pocket.generate(22_000, max_clauses=5)]
@@ -62,8 +68,14 @@ def by_length(pairs: list[Pair], translations: list[str], starts: tuple[int, ...
     return groups
 
 
-def measure(name: str, arch: str, seed: int) -> Result:
-    setting, data = SETTINGS[name], long_pocket() if name == "pocket" else multi30k()
+def with_width(width: int) -> Setting:
+    sizes, recipe, group_starts = SETTINGS["pocket"]
+    longer = dataclasses.replace(recipe, steps=WIDTH_STEPS)
+    return Setting({**sizes, "encoder_size": width // 2}, longer, group_starts)
+
+
+def measure(name: str, arch: str, seed: int, setting: Setting) -> Result:
+    data = long_pocket() if name == "pocket" else multi30k()
     model_class, config_class = ARCHITECTURES[arch]
 
     def build(vocab_size: int) -> TranslationModel:
@@ -84,8 +96,14 @@ def measure(name: str, arch: str, seed: int) -> Result:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", choices=tuple(SETTINGS))
-    name = parser.parse_args().corpus
+    parser.add_argument("part", choices=(*SETTINGS, "widths"))
+    part = parser.parse_args().part
     results = ResultFile("bottleneck")
-    for seed, arch in itertools.product(SEEDS, ("seq2seq", "bahdanau")):
-        results.run(f"{name}, {arch}, seed {seed}", functools.partial(measure, name, arch, seed))
+    if part == "widths":
+        for seed, width in itertools.product(SEEDS, WIDTHS):
+            run = functools.partial(measure, "pocket", "seq2seq", seed, with_width(width))
+            results.run(f"width {width}, seed {seed}", run)
+    else:
+        for seed, arch in itertools.product(SEEDS, ("seq2seq", "bahdanau")):
+            run = functools.partial(measure, part, arch, seed, SETTINGS[part])
+            results.run(f"{part}, {arch}, seed {seed}", run)

@@ -7,6 +7,7 @@ the test set closed: its scores are those of the validation set, translated gree
 import dataclasses
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from attnbook.comparison import Run, compare
@@ -40,9 +41,11 @@ def multi30k(num_pairs: int | None = None) -> Data:
     return Data(corpus, Vocabulary.train(corpus.train))
 
 
-def one_run(build: Build, data: Data, recipe: Recipe, seed: int) -> tuple[Run, Result]:
-    """One at a time, so that each is written to its result file as it ends."""
-    (run,) = compare({"model": build}, *data, recipe, seeds=[seed]).runs["model"]
+def one_run(
+    build: Build, data: Data, recipe: Recipe, seed: int, out: Path | None = None
+) -> tuple[Run, Result]:
+    """One at a time, so that each is written to its result file as it ends. `out` keeps it."""
+    (run,) = compare({"model": build}, *data, recipe, seeds=[seed], out=out).runs["model"]
     model = run.translator.model
     return run, {
         "seed": seed,
@@ -67,6 +70,6 @@ def quality(run: Run, data: Data) -> Result:
     }
 
 
-def trial(build: Build, data: Data, recipe: Recipe, seed: int) -> Result:
-    run, result = one_run(build, data, recipe, seed)
+def trial(build: Build, data: Data, recipe: Recipe, seed: int, out: Path | None = None) -> Result:
+    run, result = one_run(build, data, recipe, seed, out)
     return {**result, **quality(run, data)}
