@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -52,7 +53,7 @@ def make_room(ax: Axes, rows: int, columns: int) -> float:
     if layout := figure.get_layout_engine():
         layout.execute(figure)
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    sides = box.size / figure.dpi / (columns, rows)
+    sides = np.divide(box.size, (columns, rows)) / figure.dpi
     growth = (LEAST_INCHES_PER_TOKEN / sides).clip(min=1)
     figure.set_size_inches(figure.get_size_inches() * growth)
     return float((sides * growth).min())
