@@ -4,12 +4,14 @@ import multiprocessing
 
 import pytest
 from handed_in import SOLUTIONS, as_bytes, filled_in, grades, write_folder, write_zip
+from handouts import published_solution
 
 from attnbook.cli import main
 from attnbook.course import d2l_support
 from attnbook.course.answers import reference_source
 from attnbook.course.exercises import LABS
-from attnbook.grading import supervisor
+from attnbook.grading import notebooks, supervisor
+from attnbook.grading.submissions import Submission
 
 LAB = "06-positions"
 
@@ -125,3 +127,9 @@ def test_a_mistake_is_one_line(tmp_path, monkeypatch, capsys, arguments, words):
     assert main(["grade", *arguments.split()]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert words in line and not (tmp_path / "g.csv").exists()
+
+
+def test_a_solution_downloaded_from_the_site_is_known_for_one():
+    downloaded = published_solution(notebooks.read(SOLUTIONS / f"{LAB}.ipynb"))
+    cells = tuple("".join(cell["source"]) for cell in downloaded["cells"])
+    assert Submission(("lab.ipynb",), LAB, cells).has_solution_markers

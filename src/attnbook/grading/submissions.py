@@ -38,7 +38,8 @@ class Submission:
 
     @property
     def has_solution_markers(self) -> bool:
-        return any("### BEGIN SOLUTION" in cell for cell in self.cells)
+        markers = ("### BEGIN SOLUTION", "# The book's solution:")  # the repository's, the site's
+        return any(marker in cell for cell in self.cells for marker in markers)
 
 
 def read_submissions(source: Path) -> dict[Student, list[Submission]]:
