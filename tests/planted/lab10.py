@@ -148,7 +148,7 @@ RIGHT = {
     "loss": designs("batch_loss", "loss_of_real_features"),
     "training-loop": designs("train_model", "loop_with_a_scheduler", "loop_from_a_rate_of_zero"),
     "greedy": designs("greedy", "greedy_one_at_a_time", "greedy_that_pads"),
-    "transformer": designs("Transformer", "PostNormCached", "Alibi"),
+    "transformer": designs("Transformer", "PostNormCached", "LargeEmbeddings", "Alibi"),
     "patient-a": [['return "No source positions"']],
     "patient-b": [['return " cut  gradient"']],
     "patient-c": [['return "STEPWISE"']],

@@ -171,6 +171,13 @@ class PostNormCached(nn.Module):
         return self.out(x)
 
 
+class LargeEmbeddings(PostNormCached):
+    """PyTorch's unit embeddings times √d, which drown the positions and saturate the softmax."""
+
+    def inputs(self, tokens, first):
+        return super().inputs(tokens, first) * math.sqrt(self.tok.embedding_dim)
+
+
 class Alibi(PostNormCached):
     """Positions only as a bias on the scores, RMS norms, and residual branches that start at 0."""
 
