@@ -9,6 +9,7 @@ from pathlib import Path
 
 import lab_files
 from generate_labs import MARKER, solutions_and_labs
+from lab_files import SOLUTION_ONLY
 from repository import read_repository
 
 from attnbook.errors import require
@@ -28,6 +29,8 @@ def fresh_notebooks(root: Path) -> dict[str, lab_files.Notebook]:
 def published_solution(solution: lab_files.Notebook) -> lab_files.Notebook:
     """A copy for readers: its title says what it is, and plain words show where answers start."""
     solution = copy.deepcopy(solution)
+    # Those hold our results to floors, which a reader who changes something should not meet.
+    solution["cells"] = [c for c in solution["cells"] if SOLUTION_ONLY not in lab_files.tags_of(c)]
     for cell in solution["cells"]:
         if cell["cell_type"] == "code":
             source = lab_files.source_of(cell).replace("### BEGIN SOLUTION", ANSWER_LABEL)
