@@ -29,8 +29,9 @@ def fresh_notebooks(root: Path) -> dict[str, lab_files.Notebook]:
 def published_solution(solution: lab_files.Notebook) -> lab_files.Notebook:
     """A copy for readers: its title says what it is, and plain words show where answers start."""
     solution = copy.deepcopy(solution)
-    # Those hold our results to floors, which a reader who changes something should not meet.
-    solution["cells"] = [c for c in solution["cells"] if SOLUTION_ONLY not in lab_files.tags_of(c)]
+    # These hold our results to floors, which a reader who changes something should not meet.
+    hidden = {SOLUTION_ONLY, "remove-cell"}
+    solution["cells"] = [c for c in solution["cells"] if not hidden <= set(lab_files.tags_of(c))]
     for cell in solution["cells"]:
         if cell["cell_type"] == "code":
             source = lab_files.source_of(cell).replace("### BEGIN SOLUTION", ANSWER_LABEL)

@@ -165,3 +165,9 @@ def test_the_transformer_lab_trains_on_a_file_of_the_learners(tmp_path, monkeypa
     assert type(names["own_translator"].model) is names["Transformer"]
     assert names["own_explorer"].sentence.value == names["own"].valid[0].source
     assert "validation BLEU" in capsys.readouterr().out
+
+
+@every_lab
+def test_a_summary_after_a_restart_says_what_to_do(name, capsys):
+    exec(source_of(code(fresh_lab(name))[-1]), {})
+    assert "Run the cells from the top" in capsys.readouterr().out
