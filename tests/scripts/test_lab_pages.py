@@ -53,7 +53,10 @@ def test_a_published_solution_has_the_same_code_and_outputs_and_no_markers(name)
     published = published_solution(source)
     nbformat.validate(published)
     assert "(solutions)" in published["cells"][0]["source"][0]
-    for before, after in zip(source["cells"], published["cells"], strict=True):
+    floors = {"solution-only", "remove-cell"}
+    shown = [cell for cell in source["cells"] if not floors <= set(lab_files.tags_of(cell))]
+    assert "assert lab.complete" not in str(published)
+    for before, after in zip(shown, published["cells"], strict=True):
         assert not re.search("(BEGIN|END) SOLUTION", lab_files.source_of(after))
         if before["cell_type"] == "code":
             old, new = (ast.dump(ast.parse(lab_files.source_of(c))) for c in (before, after))
