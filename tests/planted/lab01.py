@@ -3,6 +3,13 @@ SHIFTED = "torch.cat([start, labels[:, :-1]], dim=1)"
 MEAN = "(losses * mask).sum() / mask.sum()"
 CUT = "row[: row.index(eos_id)] if eos_id in row else row"
 
+# From the end of `encode` to the place where `advance` reads its memory.
+BETWEEN = """, self.decoder.start(context)
+
+    def advance(self, tokens, memory, state, need_weights=False):
+        \"""tokens: [batch, steps] token ids. Returns features, the new state, and None.\"""
+        features, state = self.decoder(self.embed(tokens), state, """
+
 WRONG = {
     "pad-batch": [
         ("[pad_id]", "[0]", "pad with 0"),
@@ -16,6 +23,7 @@ WRONG = {
             "torch.tensor(lengths), torch.tensor(rows)",
             "are swapped",
         ),
+        ("torch.tensor(rows)", "rows", "`tokens` must be a tensor"),
     ],
     "padding-mask": [
         (" < ", " >= ", "inverted"),
@@ -46,6 +54,7 @@ WRONG = {
         ("log_softmax(dim=-1)", "softmax(-1).add(1e-12).log()", "rounds to 0"),
         ("log_softmax(dim=-1)", "sub(logits.exp().sum(-1, keepdim=True).log())", "overflow"),
         (MEAN, "losses[labels != 0].mean()", "Go by the mask"),
+        ("dim=-1", "dim=1", "over the steps"),
     ],
     "encoder": [
         ("lengths - 1", "-1", "after the padding"),
@@ -61,6 +70,13 @@ WRONG = {
             "lengths on the CPU",
         ),
         ("self.gru(embedded)", "self.gru(embedded.detach())", "gradient of `embedded`"),
+        (
+            "states, _ = self.gru(embedded)",
+            "packed = nn.utils.rnn.pack_padded_sequence(embedded, lengths, True, False); "
+            "states, _ = nn.utils.rnn.pad_packed_sequence(self.gru(packed)[0], True); "
+            "return states.take_along_dim(lengths[:, None, None] - 1, 1)[:, 0]",
+            "fail on a GPU",
+        ),
     ],
     "decoder": [
         ("torch.tanh(", "(", "lacks its tanh"),
@@ -94,6 +110,12 @@ WRONG = {
         ),
         ("features, state, None", "state, features, None", "are swapped"),
         ("features, state, None", "features, None, state", "are swapped"),
+        ("return features,", "return self.project(features),", "returns logits"),
+        (
+            f"return context{BETWEEN}memory",
+            f"self.kept = context; return None{BETWEEN}self.kept",
+            "on `self`",
+        ),
     ],
     "greedy": [
         ("row.index(eos_id)", "row.index(eos_id) + 1", "end token must be left out"),

@@ -71,6 +71,8 @@ WRONG = {
             "never learn",
         ),
         ("self.query_layer(query)", "self.query_layer(query.detach())", "gradient of `query`"),
+        ("nn.Linear(key_size,", "nn.LazyLinear(", "lazy layer"),
+        ("nn.Linear(num_units, 1,", "nn.Linear(num_units, num_units,", "sizes of each layer"),
     ],
     "encoder": [
         ("lengths - 1 - positions, positions)", "*[source - 1 - positions] * 2)", "padding reach"),
@@ -82,6 +84,12 @@ WRONG = {
         ("lengths.to(embedded.device)", "lengths", "fail on a GPU"),
         ("source, device=embedded.device", "source", "fail on a GPU"),
         ("dim=-1)", "dim=-1).squeeze()", "batch of one"),
+        (
+            "lengths = lengths.to(embedded.device)[:, None]",
+            "self.rightward(nn.utils.rnn.pack_padded_sequence(embedded, lengths, True, False)); "
+            "lengths = lengths[:, None]",
+            "fail on a GPU",
+        ),
     ],
     "decoder-step": [
         ("torch.tanh(", "(", "lacks its tanh"),
@@ -115,6 +123,18 @@ WRONG = {
             "self.decoder.start(annotations), memory",
             "are swapped",
         ),
+        ("arange(source.shape[1]", "arange(lengths.max()", "wider than its longest"),
+        (
+            "features, weights = [], []",
+            "features, weights, batch = [], [], state.size(0)",
+            "is a pair",
+        ),
+        (
+            "self.decoder.start(annotations)",
+            "self.decoder.bridge(annotations[:, 0].chunk(2, -1)[1]).tanh()",
+            "is a pair",
+        ),
+        ("torch.stack(weights, 1) if", "torch.stack(weights, 2) if", "wrong order"),
     ],
     "lstm": [
         ("self.score(hidden", "self.score(cell", "query is the LSTM's cell"),
@@ -124,6 +144,7 @@ WRONG = {
         ("torch.zeros_like(hidden)", "hidden", "start at zero"),
         ("torch.zeros_like(hidden)", "torch.zeros(hidden.shape)", "fail on a GPU"),
         ("return hidden, torch.zeros_like(hidden)", "return hidden", "expected 2 values"),
+        ("word), (hidden, cell)", "word), (hidden, state[1])", "old cell"),
     ],
     "scaled-dot": [
         (ROOT, "1", "not scaled"),
@@ -135,6 +156,7 @@ WRONG = {
             KEY_LAYER + ZEROED,
             "all start at zero",
         ),
+        ("nn.Linear(key_size,", "nn.LazyLinear(", "lazy layer"),
     ],
 }
 

@@ -17,6 +17,7 @@ WRONG = {
             "nn.Parameter(torch.empty(query_size, key_size))",
             "never given values",
         ),
+        ("nn.Linear(key_size,", "nn.LazyLinear(", "lazy layer"),
     ],
     "concat-score": [
         ("asked[:, None, :] + prepared", "prepared.add_(asked[:, None, :])", "in place"),
@@ -39,6 +40,13 @@ WRONG = {
         ("step[:, None]", "step[0]", "Each has its own"),
         ("(scores, mask &", "(scores.detach(), mask &", "no gradient"),
         ("mask &", "~mask &", "inverted"),
+        (
+            f"return masked_softmax(scores, {WINDOW})",
+            "near = torch.zeros_like(mask); "
+            "[row[i - self.radius : i + self.radius + 1].fill_(1) for row, i in zip(near, step)]; "
+            "return masked_softmax(scores, mask & near)",
+            "negative index",
+        ),
     ],
     "local-p": [
         (" <= ", " < ", "too narrow"),
@@ -51,6 +59,8 @@ WRONG = {
         ("self.radius / 2", "self.radius // 2", "rounded down"),
         (WINDOW, "mask", "whole sentence"),
         ("- centre", "- centre.squeeze()[:, None]", "batch of one"),
+        ("(2 * sigma**2)", "2 * sigma**2", "brackets"),
+        ("torch.tanh(", "(", "tanh is missing"),
     ],
     "attentional-vector": [
         ("torch.tanh(", "(", "tanh is missing"),
@@ -80,9 +90,11 @@ WRONG = {
             "word, state.attentional.detach()",
             "gradient of `state.attentional`",
         ),
+        ("context = (", "weights = weights / weights.sum(1, True); context = (", "you normalise"),
+        ("(context, hidden)", "(hidden, context)", "context first"),
     ],
     "translator": [
-        ("lengths - 1", "-1", "padding changes"),
+        ("lengths - 1", "-1", "after the padding"),
         (
             "features, weights = [], []",
             "features, weights, state = [], [], state._replace(step=0 * state.step)",
@@ -99,6 +111,7 @@ WRONG = {
             "State(hidden, attentional, source.new_zeros(batch)), memory",
             "are swapped",
         ),
+        ("source.new_zeros(batch)", "annotations.new_zeros(batch)", "whole numbers"),
     ],
 }
 

@@ -14,8 +14,10 @@ WRONG = {
         ("[word, context]", "[word, 0 * context]", "each step must look"),
         ("torch.cat(tops, dim=1)", "torch.cat(tops, dim=1).squeeze()", "batch of one"),
         ("(outputs, hidden, valid_lens)", "(hidden, outputs, valid_lens)", "are swapped"),
+        ("dim=1)), (outputs", "dim=1)).softmax(-1), (outputs", "raw logits"),
     ],
     "to-text": [
+        ('words.index("<eos>")]', 'words.index("<eos>")] + [""]', "space is left"),
         ('words.index("<eos>")', 'words.index("<eos>") + 1', "before the first"),
         ("else words)", "else words[:-1])", "keep every word"),
     ],
@@ -29,6 +31,7 @@ WRONG = {
         ("tidy(pair[0]) not in seen", "pair not in training_pairs", "different translation"),
         ("tidy(pair[0]) not in", "pair[0] not in", "after `tidy`"),
         ("{tidy(source)", "{source", "after `tidy`"),
+        ("for pair in pairs", "for pair in dict(pairs).items()", "both be kept"),
     ],
     "sample": [
         ("< num_steps", "< num_steps - 1", "too few"),
@@ -45,6 +48,13 @@ WRONG = {
         (", total_length=len(embedded)", "", "total_length"),
         ("valid_lens.cpu()", "valid_lens", "lengths on the CPU"),
         ("return outputs, hidden", "return hidden, outputs", "are swapped"),
+        ("outputs, _ = nn", "outputs = nn", "is a tuple"),
+        ("outputs, _ = nn", "_ = nn", "still packed"),
+        (
+            "return outputs, hidden",
+            "return outputs * (valid_lens > 0)[:, None], hidden",
+            "`valid_lens` on the CPU",
+        ),
     ],
 }
 

@@ -28,6 +28,10 @@ from attnbook.course.checking.trial import (
 # or None.
 Oracle = Callable[[Tensor, Tensor], tuple[Tensor, Any]]
 ALONE = "this fails on a batch of one sentence. Give `squeeze` the axis to remove."
+WIDER = (
+    "this fails when the batch is wider than its longest sentence. Take the width from `source`, "
+    "and not from `lengths`."
+)
 
 
 def check_model(
@@ -54,6 +58,10 @@ def check_model(
         state=None,
         weights=(batch, steps, longest) if attends else None,
     )
+    insist(
+        getattr(features, "shape", None) != (batch, steps, vocab_size),
+        "`advance` returns logits. Return the features: its caller applies `project`.",
+    )
     expect_shape("features", features, batch=batch, steps=steps, features=feature_size)
     if attends:
         insist(
@@ -75,6 +83,7 @@ def check_model(
 
     check_padding(model, source, lengths, target, logits)
     check_stepwise(model, source, lengths, target, logits)
+    check_keeps_nothing(model, source, lengths, target, logits)
 
     def run(oracle: Oracle) -> tuple[Tensor, list[Any]]:
         rows = [oracle(source[b, :length], target[b]) for b, length in enumerate(lengths.tolist())]
@@ -120,7 +129,10 @@ def check_encode_order(model: Any, trial: Trial, source: Tensor, lengths: Tensor
 def check_padding(
     model: Any, source: Tensor, lengths: Tensor, target: Tensor, logits: Tensor
 ) -> None:
-    padded = model(torch.cat([source, source], dim=1), lengths, target)
+    try:
+        padded = model(torch.cat([source, source], dim=1), lengths, target)
+    except RuntimeError as error:
+        raise Crash(WIDER, error) from error
     diagnosis = "padding changes the logits. Use `lengths` to keep it out."
     compare("logits", padded, logits, diagnosis)
     alone = model(source[:1, : lengths[0]], lengths[:1], target[:1])
@@ -143,6 +155,21 @@ def check_stepwise(
             features, state, _ = model.advance(tokens, memory, state)
             pieces.append(model.project(features))
         compare("logits", torch.cat(pieces, dim=1), logits, diagnosis)
+
+
+@torch.no_grad()
+def check_keeps_nothing(
+    model: Any, source: Tensor, lengths: Tensor, target: Tensor, logits: Tensor
+) -> None:
+    """Another batch goes through the model between `encode` and `advance`."""
+    memory, state = model.encode(source, lengths)
+    model(source.flip(0), lengths.flip(0), target[:, :1])
+    features, _, _ = model.advance(target, memory, state)
+    diagnosis = (
+        "the model keeps something about a batch on `self`, where the next batch overwrites it "
+        "and a beam search cannot reorder it. Put it in the memory or the state."
+    )
+    compare("logits", model.project(features), logits, diagnosis)
 
 
 @torch.no_grad()

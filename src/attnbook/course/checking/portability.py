@@ -52,6 +52,28 @@ class OneDevice(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
+class PackingOnMeta(TorchFunctionMode):
+    """The meta device cannot pack, which would end the device check at a packed encoder.
+
+    So those steps run on the CPU, on ones: only the shapes and devices of the results matter.
+    """
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        name = getattr(func, "__name__", "")
+        if name == "cpu" and args[0].is_meta and args[0].ndim == 1 and args[0].dtype == torch.long:
+            return torch.ones_like(args[0], device="cpu")  # lengths, or the order of the rows
+        if name not in PACKED or not args[0].is_meta:
+            return func(*args, **(kwargs or {}))
+
+        def stand_in(tensor: Tensor) -> Tensor:
+            return torch.ones_like(tensor, device="cpu") if tensor.is_floating_point() else tensor
+
+        result = func(*map_tensors(stand_in, args), **(kwargs or {}))
+        return map_tensors(lambda x: x.to("meta") if x.is_floating_point() else x, result)
+
+
 def converted(function: Any, arguments: dict[str, Any], change: Callable[[Tensor], Tensor]) -> Any:
     """Call with every argument changed but `lengths`, which is always whole numbers on the CPU."""
     return function(
@@ -65,7 +87,7 @@ def check_device(function: Any, **arguments: Any) -> None:
         function = copy.deepcopy(function).to("meta")
     diagnosis = f"{WRONG_DEVICE} {LENGTHS_ON_CPU}" if "lengths" in arguments else WRONG_DEVICE
     try:
-        with torch.no_grad(), OneDevice():
+        with torch.no_grad(), PackingOnMeta(), OneDevice():
             result = converted(function, arguments, lambda tensor: tensor.to("meta"))
     except Exception as error:
         if "should be a 1D CPU int64 tensor" in str(error):

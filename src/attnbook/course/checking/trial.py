@@ -74,6 +74,10 @@ def expect_shape(name: str, actual: object, **axes: int) -> None:
     advice = "Check the order of what you return."
     if actual is None:
         advice = "Is a `return` missing?"
+    elif isinstance(actual, nn.utils.rnn.PackedSequence):
+        advice = "It is still packed. Unpack it with `pad_packed_sequence`."
+    elif isinstance(actual, tuple):
+        advice = f"It is a tuple: take the item that you need from it. {advice}"
     elif isinstance(actual, Tensor):
         if sorted(actual.shape) == sorted(shape):
             advice = "Its axes are in the wrong order."
@@ -96,6 +100,7 @@ def expect_shape(name: str, actual: object, **axes: int) -> None:
 
 def side_by_side(name: str, actual: Tensor, expected: Tensor) -> str:
     """The stretch of the last axis around the worst entry, as two columns."""
+    number = "z10.4f" if actual.is_floating_point() or expected.is_floating_point() else "10.0f"
     actual, expected = actual.detach().double(), expected.detach().double()
     errors = (actual - expected).abs().nan_to_num(nan=torch.inf)
     *row, worst = (int(i) for i in torch.unravel_index(errors.argmax(), errors.shape))
@@ -105,7 +110,8 @@ def side_by_side(name: str, actual: Tensor, expected: Tensor) -> str:
         index = (*row, column)
         label = f"{name}{list(index)}".ljust(len(name) + 3 * actual.ndim + 1)
         flag = "" if close(actual[index], expected[index]) else "  ←"
-        lines.append(f"{label}{expected[index].item():z10.4f} {actual[index].item():z10.4f}{flag}")
+        both = " ".join(format(tensor[index].item(), number) for tensor in (expected, actual))
+        lines.append(f"{label}{both}{flag}")
     return "\n".join(lines)
 
 

@@ -27,8 +27,9 @@ def check_pad_batch(pad_batch: Any, trial: Trial) -> None:
         pad_batch(given, pad_id), tokens=(batch, longest), lengths=(batch,)
     )
     insist(given == sentences, "you changed the caller's lists. `+=` and `sort` work in place.")
+    for name, value in (("tokens", tokens), ("lengths", lengths)):
+        insist(not isinstance(value, list), f"`{name}` must be a tensor. Use `torch.tensor(...)`.")
     expect_shape("tokens", tokens, batch=batch, longest=longest)
-    insist(isinstance(lengths, Tensor), f"`lengths` must be a tensor; got {describe(lengths)}.")
     expect_shape("lengths", lengths, batch=batch)
     expect_integers("tokens", tokens)
     expect_integers("lengths", lengths)
@@ -148,6 +149,10 @@ def check_masked_loss(masked_loss: Any, trial: Trial) -> None:
         ("the mask is inverted. True marks a real token.", lambda: mean(each[~mask])),
         ("you skip each label of 0. Go by the mask.", lambda: mean(each[labels != 0])),
         ("the minus sign is missing.", lambda: -expected),
+        (
+            "the softmax runs over the steps. The vocabulary is the last axis.",
+            lambda: mean(-logits.log_softmax(1).gather(2, labels[:, :, None])[mask]),
+        ),
         (
             "the softmax is taken twice: `cross_entropy` wants logits.",
             lambda: mean(token_losses(logits.softmax(-1), labels)[mask]),

@@ -1,5 +1,6 @@
 """Lab 2: Bahdanau's encoder, decoder and translator. Attribute names here come from the stubs."""
 
+import copy
 import math
 from collections.abc import Callable
 from functools import partial
@@ -16,6 +17,7 @@ from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.returns import unpack_like
 from attnbook.course.checking.starts import built
 from attnbook.course.checking.trial import (
+    Crash,
     Trial,
     close,
     compare,
@@ -251,6 +253,10 @@ def check_decoder(decoder_class: Any, trial: Trial, is_lstm: bool = False) -> No
             ("the cell is not given the previous state.", partial(update, order, 0 * old)),
             ("the context never reaches the cell.", partial(update, order, old, 0.0)),
             ("the LSTM's cell is reset at every step.", partial(update, order, no_cell)),
+            (
+                "you return the new hidden state with the old cell. Return the new pair.",
+                torch.cat([update(order, old)[:, :1], old[:, 1:]], dim=1).clone,
+            ),
             ("hidden and cell are swapped.", update(order, old).flip(1).clone),
             ("hidden and cell are swapped.", partial(update, order, old.flip(1))),
         ]
@@ -273,6 +279,33 @@ def check_decoder(decoder_class: Any, trial: Trial, is_lstm: bool = False) -> No
     check_alone(decoder, word=word, state=state, memory=memory)
 
 
+@torch.no_grad()
+def check_state_may_be_a_pair(model: Any, vocab: int) -> None:
+    """As it will be once the learner's LSTM decoder is put into this class."""
+    paired = copy.deepcopy(model)
+
+    def start(*arguments: Any, **keywords: Any) -> tuple[Tensor, Tensor]:
+        hidden = model.decoder.start(*arguments, **keywords)
+        return hidden, hidden
+
+    def forward(word: Tensor, state: Any, memory: Any) -> tuple[Any, ...]:
+        if isinstance(state, Tensor):
+            raise TypeError("the decoder got one tensor in place of its state")
+        features, hidden, weights = model.decoder(word, state[0], memory)
+        return features, (hidden, hidden), weights
+
+    paired.decoder.start, paired.decoder.forward = start, forward
+    tokens = torch.randint(vocab, (3, 2))
+    try:
+        paired(tokens, torch.tensor([2, 1, 2]), tokens)
+    except (AttributeError, TypeError) as error:
+        diagnosis = (
+            "this fails when the state is a pair, as it will be in exercise 7. Get the state from "
+            "`self.decoder.start`, and pass it along without looking inside it."
+        )
+        raise Crash(diagnosis, error) from error
+
+
 def check_translator(model_class: Any, trial: Trial) -> None:
     # Above the batch sizes and lengths that `check_model` draws.
     embedding, encoder, state, units = trial.random.sample((9, 11, 13, 15), 4)
@@ -281,6 +314,8 @@ def check_translator(model_class: Any, trial: Trial) -> None:
     PlainDecoder(model.decoder, sizes)  # zeroes the score's biases before the model first runs
     either_order = [partial(translate, model, sizes, word_first) for word_first in (True, False)]
     check_model(model, trial, either_order, sizes.vocab, sizes.embedding)
+    if trial.is_last:
+        check_state_may_be_a_pair(model, sizes.vocab)
 
 
 ATTENTION = ("masked-softmax", "soft-lookup", "additive-score")

@@ -20,9 +20,17 @@ from attnbook.course.checking.model_checks import (
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.returns import unpack_like
 from attnbook.course.checking.starts import built
-from attnbook.course.checking.trial import Trial, check_untouched, insist, traced, unpack, verify
+from attnbook.course.checking.trial import (
+    Trial,
+    check_untouched,
+    close,
+    insist,
+    traced,
+    unpack,
+    verify,
+)
 from attnbook.course.exercises.lab02 import Memory
-from attnbook.course.exercises.lookup import Formula, check_score, find_weights
+from attnbook.course.exercises.lookup import Formula, built_score, check_score, find_weights
 
 
 class Sizes(NamedTuple):
@@ -52,7 +60,7 @@ def check_dot_score(score_class: Any, trial: Trial) -> None:
 
 def check_general_score(score_class: Any, trial: Trial) -> None:
     batch, source, query_size, key_size = trial.sizes(4)
-    score = trial.randomise(built(score_class, query_size, key_size))
+    score = trial.randomise(built_score(score_class, query_size, key_size))
     (W,) = find_weights(score, W=(query_size, key_size))
     wrong: dict[str, Formula] = {"this score has no tanh.": lambda s, h: s @ torch.tanh(W @ h)}
     sizes = (batch, source, query_size, key_size, query_size)
@@ -121,6 +129,9 @@ def check_local_m(window_class: Any, trial: Trial) -> None:
         "every sentence gets the first one's `step`. Each has its own.": (
             window_weights(scores, mask, step[:1].expand_as(step), radius)
         ),
+        "a window that starts before position 0 is empty: a negative index counts from the end.": (
+            expected * (step >= radius)[:, None]
+        ),
         "the window has no left edge. Take the absolute distance.": (
             window_weights(scores, mask, step - 100, radius + 100)
         ),
@@ -163,6 +174,12 @@ def check_local_p(window_class: Any, trial: Trial) -> None:
         ),
         "σ must be half of the radius.": damped(centres, sigma=radius),
         "σ is rounded down. Divide with `/`.": damped(centres, sigma=radius // 2),
+        "you divide by 2 and then multiply by σ². Put brackets round 2σ².": (
+            damped(centres, sigma=2 / radius)
+        ),
+        "the centre's tanh is missing.": (
+            damped(mask.sum(1) * window.vector(window.hidden(query))[:, 0].sigmoid())
+        ),
         "the Gaussian is missing.": damped(centres, sigma=math.inf),
         "the softmax covers the whole sentence, not the window.": damped(centres, reach=math.inf),
     }
@@ -204,10 +221,15 @@ def check_attentional(attentional_class: Any, trial: Trial) -> None:
 
 
 class Witness(nn.Module):
-    """A window that shows in its weights which query and which step it was given."""
+    """A window that shows in its weights which query and which step it was given.
+
+    As in local-p, they sum to less than 1.
+    """
+
+    TOTAL = 0.75
 
     def forward(self, scores: Tensor, mask: Tensor, query: Tensor, step: Tensor) -> Tensor:
-        return masked_softmax(
+        return self.TOTAL * masked_softmax(
             scores * (1 + query[:, :1] + step[:, None] / 4).to(scores.dtype), mask
         )
 
@@ -220,7 +242,7 @@ def plain_step(
     query = state.hidden.double() if asks_first else hidden
     sharpness = 1 + query[0] + state.step / 4
     keys = [oracles.linear(decoder.score.key_layer, h) for h in annotations]
-    weights = oracles.softmax([sharpness * (query @ key) for key in keys])
+    weights = Witness.TOTAL * oracles.softmax([sharpness * (query @ key) for key in keys])
     joined = torch.cat([oracles.weighted_sum(weights, annotations), hidden])
     attentional = torch.tanh(oracles.linear(decoder.attentional.combine, joined))
     return State(hidden, attentional, state.step + 1), weights
@@ -267,6 +289,9 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
     verify("hidden", "batch state", state.hidden, hidden, general, mistakes)
     mistakes = {
         "the query is the previous state; Luong's is the new one.": run(asks_first=True)[3],
+        "you normalise the window's weights. Use them as they are: local-p's sum to less than 1.": (
+            true_weights / Witness.TOTAL
+        ),
         "the window must get the old `step`, so that it starts from 0.": run(
             old._replace(step=step)
         )[3],
@@ -274,7 +299,13 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
     general = "give the new hidden state both to the score, with `memory.keys`, and to the window."
     verify("weights", "batch source", weights, true_weights, general, mistakes)
     general = "it must blend the weighted sum of `memory.annotations` with the new hidden state."
-    verify("attentional", "batch embedding", state.attentional, attentional, general)
+    context = (true_weights[:, :, None] * annotations).sum(1)
+    mistakes = {
+        "`self.attentional` takes the context first, and the hidden state second.": (
+            decoder.attentional(hidden.float(), context.float())
+        )
+    }
+    verify("attentional", "batch embedding", state.attentional, attentional, general, mistakes)
     verify("step", "batch", state.step, step, "the new `step` must be one greater than the old.")
     inputs = {"word": word, "state.hidden": old.hidden, "state.attentional": fed}
     check_gradients(decoder, state.attentional, attentional, memory=annotations, **inputs)
@@ -299,13 +330,19 @@ def check_first_state(model: Any, sizes: Sizes, trial: Trial) -> None:
     source, lengths = torch.randint(sizes.vocab, (batch, longest)), trial.lengths(batch, longest)
     check_encode_order(model, trial, source, lengths)
     _, state = unpack(trial.call(model.encode, source=source, lengths=lengths), "memory", "state")
-    _, attentional, step = unpack_like(
+    hidden, attentional, step = unpack_like(
         state, hidden=(batch, sizes.state), attentional=(batch, sizes.embedding), step=(batch,)
     )
     zeros, general = torch.zeros(batch, sizes.embedding), "the first attentional vector is zeros."
     verify("attentional", "batch embedding", attentional, zeros, general)
     insist(isinstance(step, Tensor), "`step` must be a tensor, with a 0 for each sentence.")
     verify("step", "batch", step, torch.zeros(batch), "the first `step` is 0.")
+    insist(not step.is_floating_point(), "`step` must hold whole numbers. Use `source.new_zeros`.")
+    annotations, _ = model.encoder(model.embed(source))
+    insist(
+        not close(hidden, annotations[:, -1]),
+        "the first `hidden` comes after the padding. Take each row's at its last real token.",
+    )
 
 
 def check_translator(model_class: Any, trial: Trial) -> None:

@@ -14,6 +14,7 @@ from attnbook.course.checking.portability import check_device
 from attnbook.course.checking.returns import unpack_like
 from attnbook.course.checking.starts import built
 from attnbook.course.checking.trial import (
+    Crash,
     Trial,
     close,
     expect_shape,
@@ -112,9 +113,11 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
     kept = decoder.attention_weights
     orders = [decode(decoder, tokens, state, word_first) for word_first in (True, False)]
     expected, last, weights = next((run for run in orders if close(logits, run[0])), orders[0])
-    general = "each step must look with the hidden state so far, then step, then apply `dense`."
+    general = "each step must look with the hidden state so far, step on from it, and use `dense`."
     if isinstance(logits, Tensor) and close(logits[:, :1], expected[:, :1]):
         general = "only the first step is right. Carry the hidden state from step to step."
+    if any(close(logits, run[0].softmax(-1)) for run in orders):
+        general = "return the raw logits. The loss takes the softmax itself."
     verify("logits", "batch steps vocab", logits, expected, general)
 
     new_outputs, new_hidden, _ = unpack_like(
@@ -148,7 +151,8 @@ def check_to_text(to_text: Any, trial: Trial) -> None:
         ([a, b, c], f"{a} {b} {c}", "with no <eos>, keep every word."),
         (["<eos>", a], "", "a row that starts with <eos> is the empty string."),
     ]:
-        verify_plain(to_text(vocab[words], vocab), expected, diagnosis)
+        mistakes = {"a space is left at the end.": f"{expected} "}
+        verify_plain(to_text(vocab[words], vocab), expected, diagnosis, mistakes)
 
 
 def check_attention_map(attention_map: Any, trial: Trial) -> None:
@@ -173,13 +177,16 @@ def check_unseen(unseen: Any, trial: Trial) -> None:
     new = [("They wait.", "Ils attendent."), ("We sing well.", "Nous chantons.")]
     trial.random.shuffle(new)
     new.append((new[0][0], "Une autre traduction."))
+    merged = "two new pairs that share a source must both be kept."
     for seen, diagnosis in [
         (training[1], "return every pair whose source is new, unchanged and in their order."),
         (("she works .", "elle bosse ."), "a different translation does not make a source new."),
         (("we sing .", "nous chantons ."), "compare the sources of both lists after `tidy`."),
         (("She works.", "Elle travaille."), "compare the sources of both lists after `tidy`."),
     ]:
-        verify_plain(unseen([new[0], seen, *new[1:]], list(training)), new, diagnosis)
+        actual = unseen([new[0], seen, *new[1:]], list(training))
+        insist(actual not in (new[:2], new[:0:-1]), merged)
+        verify_plain(actual, new, diagnosis)
 
 
 def check_sample(fair_sample: Any, trial: Trial) -> None:
@@ -196,7 +203,8 @@ def check_sample(fair_sample: Any, trial: Trial) -> None:
         sample = fair_sample(given, count, num_steps, 0)
     except ValueError as error:
         too_few = "larger than population" in str(error)
-        insist(not too_few, "too few pairs pass. A side of `num_steps - 1` tokens still fits.")
+        advice = "Count tokens, not characters. A side of `num_steps - 1` tokens still fits."
+        insist(not too_few, f"too few pairs pass. {advice}")
         raise
     insist(isinstance(sample, list), "return a list of pairs.")
     insist(given == pairs, "you changed the caller's list.")
@@ -242,7 +250,19 @@ def check_encoder(encoder_class: Any, trial: Trial) -> None:
     check_gradients(encoder, hidden, last)
     check_gradients(encoder, outputs * real, tops * real)
     if trial.is_last:
-        check_device(encoder, tokens=tokens[:, :2], valid_lens=lengths.clamp(max=2))
+        check_either_device(encoder, tokens[:, :2], lengths.clamp(max=2))
+
+
+def check_either_device(encoder: Any, tokens: Tensor, valid_lens: Tensor) -> None:
+    check_device(encoder, tokens=tokens, valid_lens=valid_lens)
+    try:
+        check_device(encoder, tokens=tokens, lengths=valid_lens)  # that name stays on the CPU
+    except Crash as crash:
+        diagnosis = (
+            "this would fail with the tokens on a GPU and `valid_lens` on the CPU. Move it with "
+            "`.to(tokens.device)` before it meets them."
+        )
+        raise Crash(diagnosis, crash.error) from crash
 
 
 EXERCISES = one_lab(

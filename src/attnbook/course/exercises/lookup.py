@@ -118,6 +118,16 @@ def check_soft_lookup(soft_lookup: Any, trial: Trial) -> None:
         check_portable(soft_lookup, scores=scores, values=values, mask=mask)
 
 
+def built_score(score_class: Any, *sizes: int) -> Any:
+    score = built(score_class, *sizes)
+    insist(
+        not any(map(nn.parameter.is_lazy, score.parameters())),
+        "a lazy layer has no weights until its first call, and they are needed before that. You "
+        "are given every size, so use `nn.Linear`.",
+    )
+    return score
+
+
 def find_weights(score: nn.Module, **shapes: tuple[int, ...]) -> list[Tensor]:
     """Tell a score's weights apart by shape, so that they may have any name and either layout.
 
@@ -134,10 +144,12 @@ def find_weights(score: nn.Module, **shapes: tuple[int, ...]) -> list[Tensor]:
         found += [
             w if w.shape == shape else w.T for w in weights if sorted(w.shape) == sorted(shape)
         ]
+    advice = "Check the sizes of each layer, and that you make no others."
+    if len(weights) < len(shapes):
+        advice = "A plain tensor is not learned: use `nn.Linear` or `nn.Parameter`, in `__init__`."
     insist(
         [w.shape for w in found] == list(shapes.values()) and len(found) == len(weights),
-        "the score has the wrong parameters. A plain tensor is not learned: use `nn.Linear` or "
-        "`nn.Parameter`.\n"
+        f"the score has the wrong parameters. {advice}\n"
         f"expected  {', '.join(f'{name} {list(shape)}' for name, shape in shapes.items())}\n"
         f"yours     {', '.join(str(list(w.shape)) for w in weights) or 'none'}",
     )
@@ -192,7 +204,7 @@ def check_score(
 def check_additive_score(score_class: Any, trial: Trial) -> None:
     batch, source, query_size, key_size, units = trial.sizes(5)
     shapes: dict[str, Any] = {"W": (units, query_size), "U": (units, key_size), "v": (units,)}
-    score = built(score_class, query_size, key_size, units)
+    score = built_score(score_class, query_size, key_size, units)
     _, U, v = find_weights(score, **shapes)
     insist(
         U.any() or v.any(),
@@ -218,7 +230,7 @@ def check_additive_score(score_class: Any, trial: Trial) -> None:
 
 def check_scaled_dot_score(score_class: Any, trial: Trial) -> None:
     batch, source, query_size, key_size, units = trial.sizes(5)
-    score = trial.randomise(built(score_class, query_size, key_size, units))
+    score = trial.randomise(built_score(score_class, query_size, key_size, units))
     W, U = find_weights(score, W=(units, query_size), U=(units, key_size))
 
     def divided_by(scale: float) -> Formula:
