@@ -131,7 +131,11 @@ def test_mistakes_are_refused():
     model = tiny.transformer()
     for variants, keywords, words in [
         ({"a": model}, {}, "function from vocab_size"),
+        ({"a": CustomAttention}, {}, "function from vocab_size"),
+        ({"a": lambda: model}, {}, "function from vocab_size"),
+        ({"a": lambda model: plug_in(model, attention=CustomAttention)}, {}, r"\(vocab_size\)"),
         ({"a": lambda _: None}, {}, "a, seed 0: its function must return"),
+        ({"a": lambda _: tiny.transformer(vocab_size=9)}, {}, "and not 9"),
         ({"a": lambda _: model}, {}, "another run has trained"),
         ({}, {}, "give variants"),
         ({"a": baseline}, {"seeds": [1, 1]}, "only once"),

@@ -12,6 +12,7 @@ from attnbook.attention import AttentionPositions, CustomAttention, MultiHeadAtt
 from attnbook.data import make_batch
 from attnbook.models import plug_in
 from attnbook.models.transformer import POSITIONS
+from attnbook.positions import AlibiPositions, SinusoidalPositions
 from attnbook.training import Recipe, train
 
 
@@ -93,7 +94,7 @@ def test_a_step_that_returns_a_shape_that_would_broadcast_is_named():
         def weigh(self, scores, mask):
             return super().weigh(scores, mask).mean(1, keepdim=True)
 
-    with pytest.raises(AttnbookError, match=r"Pooled\.weigh must return shape"):
+    with pytest.raises(AttnbookError, match=r"Pooled\.weigh must return shape .*batch, heads"):
         logits(plug_in(shaken(), attention=Pooled))
 
 
@@ -106,6 +107,12 @@ def test_a_step_that_returns_a_shape_that_would_broadcast_is_named():
         ({"positions": Halved, "where": "cross"}, "no positions"),
         ({"attention": Tempered, "where": "self"}, "encoder"),
         ({"attention": Tempered, "where": []}, "no place"),
+        ({"attention": Halved}, "`positions=Halved`"),
+        ({"positions": Tempered}, "`attention=Tempered`"),
+        ({"attention": lambda d_model, num_heads: None}, "d_model, num_heads, positions"),
+        ({"attention": "quiet"}, "must be a class"),
+        ({"positions": AlibiPositions}, "lambda: AlibiPositions"),
+        ({"positions": SinusoidalPositions}, "subclass of AttentionPositions"),
         ({"attention": lambda *_: nn.Identity()}, "subclass of CustomAttention"),
     ],
 )

@@ -3,6 +3,10 @@ CELL = "state = self.cell(torch.cat([word, context], dim=-1), state)"
 FIRST_STATE = "self.first_state(leftward_summary)"
 SCORE = "self.score = nn.Linear(width, 1, bias=False)  # v"
 ZEROS = "\n        for layer in (self.query, self.key, self.score): nn.init.zeros_(layer.weight)"
+BARE_TABLE = (
+    "\n        self.score.table = torch.ones(1)"
+    "\n        self.score.register_forward_hook(lambda layer, _, scores: scores * layer.table)"
+)
 CAUSAL = "places[None, :] <= places[:, None]"
 SPLIT = "x.unflatten(-1, (self.heads, -1)).transpose(1, 2)"
 BLOCKS = "nn.ModuleList(EncoderBlock(width, heads, dropout) for _ in range(layers))"
@@ -41,6 +45,7 @@ WRONG = {
             "does not know the mode",
         ),
         (".to(source.device)", "", "fail on a GPU"),
+        (SCORE, SCORE + BARE_TABLE, 'register_buffer("table"'),
         ("def project(", "def logits(", "method called `project`"),
     ],
     "loss": [
@@ -63,6 +68,10 @@ WRONG = {
         ("loss.backward()", "loss.backward", "backward()"),
         ("model.train()", "pass", "model.train()"),
         (CLIP, "pass", "Clip"),
+        (CLIP, "nn.utils.clip_grad_value_(model.parameters(), 1.0)", "whole gradient to 1"),
+        ("max_norm=1.0", "max_norm=5.0", "whole gradient to 1"),
+        ("min(rising, falling)", "0", "stays at 0"),
+        ("peak_rate * min", "peak_rate * peak_rate * min", "only one of the two"),
         ("min(rising, falling)", "1", "rate never changes"),
         ("min(rising, falling)", "min(1, falling)", "no warm-up"),
         ("min(rising, falling)", "min(rising, 1)", "must fall"),
@@ -88,6 +97,7 @@ WRONG = {
         ("break", "pass", "Stop then"),
         ("written[:, 1:]", "written", "start token out"),
         ("row.index(end)]", "row.index(end) + 1]", "end token out"),
+        (CUT, "[sum(rows, [])] * len(rows)", "share one list"),
         (CUT, "rows", "past its end token"),
         ("range(max_steps)", "range(max_steps - 1)", "`max_steps`"),
         (", device=source.device", "", "fail on a GPU"),

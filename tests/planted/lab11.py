@@ -1,6 +1,10 @@
 PADDED = "super().weigh(F.pad(scores, (0, 1)), F.pad(mask, (0, 1), value=True))"
 SCORE = "return self.log_sharpness.exp() * cosines"
 WEIGH = f"{SCORE}\n\n        def weigh(self, scores, mask):\n            return "
+SHIFTED = (
+    "(e := (scores - (m := scores.amax(-1, True))).exp() * mask) / ((-m).exp() + e.sum(-1, True))"
+)
+IN_TRAINING = WEIGH + "{} if self.training else super().weigh(scores, mask)"
 
 WRONG = {
     "quiet": [
@@ -10,6 +14,8 @@ WRONG = {
         (PADDED, "F.pad(scores, (0, 1)).softmax(-1) * F.pad(mask, (0, 1))", "after dividing"),
         (PADDED, "F.pad((e := scores.exp() * mask) / (1 + e.sum(-1, True)), (0, 1))", "overflow"),
         ("weights[..., :-1]", "weights", "wrong shape"),
+        ("F.pad(mask,", "F.pad(~mask,", "wrong way round"),
+        (PADDED, f"F.pad({SHIFTED}, (0, 1))", "very low scores"),
     ],
     "slopes": [
         ("[num_keys - queries.shape[2] :,", "[: queries.shape[2],", "last positions"),
@@ -26,6 +32,10 @@ WRONG = {
         (SCORE, f"{WEIGH}super().weigh(scores, mask).sqrt()", "NaN"),
         (SCORE, f"{SCORE} * torch.ones_like(cosines).cumsum(2) / 8", "in pieces"),
         (SCORE, f"{SCORE} * torch.ones(1, 1, 1)", "fail on a GPU"),
+        (SCORE, f"{WEIGH}scores.sigmoid() * mask / mask.shape[-1]", "number of keys includes"),
+        (SCORE, IN_TRAINING.format("scores.softmax(-1)"), "leaks in training mode"),
+        (SCORE, IN_TRAINING.format("super().weigh(scores, mask).sqrt()"), "NaN"),
+        (SCORE, IN_TRAINING.format("super().weigh(scores + torch.rand(1), mask)"), "on a GPU"),
         (SCORE, f"{WEIGH}scores.half().masked_fill(~mask, -1e9).softmax(-1)", "your code raised"),
     ],
 }
@@ -69,6 +79,32 @@ RIGHT = {
                 def weigh(self, scores, mask):
                     return super().weigh(scores + self.training * torch.randn_like(scores), mask)
             return plug_in(model, attention=Noisy)"""
+        ],
+        [
+            """class Keeps(QuietAttention):
+                def mix(self, weights, values):
+                    self.last_weights = weights
+                    return super().mix(weights, values)
+            return plug_in(model, attention=Keeps)"""
+        ],
+        [
+            """class Near(CustomAttention):
+                def weigh(self, scores, mask):
+                    j = torch.arange(scores.shape[-1], device=scores.device)
+                    near = (j[-scores.shape[-2]:, None] - j).abs() <= 1
+                    return super().weigh(scores, mask & near)
+            return plug_in(model, attention=Near, where=["encoder", "decoder"])"""
+        ],
+        [
+            """class LearnedNoise(CustomAttention):
+                def __init__(self, *sizes):
+                    super().__init__(*sizes)
+                    self.noise = nn.Parameter(torch.ones(()))
+                def weigh(self, scores, mask):
+                    if self.training:
+                        scores = scores + self.noise * torch.randn_like(scores)
+                    return super().weigh(scores, mask)
+            return plug_in(model, attention=LearnedNoise)"""
         ],
     ],
 }

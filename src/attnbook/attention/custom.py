@@ -62,8 +62,10 @@ class CustomAttention(MultiHeadAttention):
     def _shaped(self, step: str, result: Tensor, shape: tuple[int, ...]) -> Tensor:
         """A wrong shape would often broadcast, and train without a word."""
         found = list(result.shape) if isinstance(result, Tensor) else type(result).__name__
+        axes = f"[batch, heads, queries, {'head' if step == 'mix' else 'keys'}]"
         require(
             found == list(shape),
-            f"{type(self).__name__}.{step} must return shape {list(shape)}; got {found}",
+            f"{type(self).__name__}.{step} must return shape {axes}, here {list(shape)}; "
+            f"got {found}",
         )
         return result

@@ -15,6 +15,7 @@ from attnbook.data.pairs import group_references
 from attnbook.errors import AttnbookError, require
 from attnbook.metrics import corpus_bleu
 from attnbook.models import TranslationModel
+from attnbook.models.plugging import accepts
 from attnbook.training import Recipe, train, validation_loss
 from attnbook.translator import Translator
 
@@ -44,7 +45,7 @@ def compare(
     require(isinstance(variants, Mapping) and variants, "give variants as {'baseline': build, ...}")
     for name, build in variants.items():
         require(
-            isinstance(name, str) and callable(build) and not isinstance(build, torch.nn.Module),
+            isinstance(name, str) and accepts(build, 1) and not isinstance(build, torch.nn.Module),
             f"the variant {name!r} must be a name with a function from vocab_size to a new model",
         )
     require(recipe.minutes is None, "a comparison needs equal steps; give steps, not minutes")
@@ -73,6 +74,11 @@ def fresh_model(build: Build, vocab_size: int, seed: int) -> TranslationModel:
     require(
         isinstance(model, TranslationModel),
         f"its function must return a TranslationModel; got a {type(model).__name__}",
+    )
+    size = getattr(getattr(model, "config", None), "vocab_size", vocab_size)
+    require(
+        size == vocab_size,
+        f"its function must use the vocab_size that it is given, {vocab_size}, and not {size}",
     )
     return model
 

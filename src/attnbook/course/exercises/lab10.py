@@ -30,7 +30,8 @@ def check_diagnosis(name: str, diagnose: Any, trial: Trial) -> None:
     insist(fault in SIGNS, f"return one of these strings: {', '.join(map(repr, SIGNS))}.")
     insist(
         fault == FAULTS[name],
-        f"if that were the fault of patient {name}, {SIGNS[fault]}. Try it: that is not so.",
+        f"if that were the fault of patient {name}, {SIGNS[fault]}. "
+        "Test it, and you will see that this does not happen.",
     )
 
 

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
-from attnbook.course.checking.portability import PACKED, check_device
+from attnbook.course.checking.portability import check_device
 from attnbook.course.checking.trial import (
     Crash,
     Mistake,
@@ -22,7 +21,6 @@ from attnbook.course.checking.trial import (
     close,
     expect_shape,
     insist,
-    map_tensors,
     unpack,
 )
 
@@ -430,26 +428,6 @@ def check_all_moved(learned: dict[str, Tensor], start: dict[str, Tensor]) -> Non
         )
 
 
-class PackingOnMeta(TorchFunctionMode):
-    """The meta device cannot pack, which would end the device check at a packed encoder.
-
-    So those steps run on the CPU, on ones: only the shapes and devices of the results matter.
-    """
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = getattr(func, "__name__", "")
-        if name == "cpu" and args[0].is_meta:
-            return torch.ones_like(args[0], device="cpu")
-        if name not in PACKED or not args[0].is_meta:
-            return func(*args, **(kwargs or {}))
-
-        def stand_in(tensor: Tensor) -> Tensor:
-            return torch.ones_like(tensor, device="cpu") if tensor.is_floating_point() else tensor
-
-        result = func(*map_tensors(stand_in, args), **(kwargs or {}))
-        return map_tensors(lambda x: x.to("meta") if x.is_floating_point() else x, result)
-
-
 @contextmanager
 def unwatched() -> Iterator[None]:
     """The watch for shortcuts slows every call, and it has seen these three methods already."""
@@ -459,6 +437,23 @@ def unwatched() -> Iterator[None]:
         yield
     finally:
         sys.setprofile(watch)
+
+
+@contextmanager
+def blaming_bare_tensors(model: nn.Module) -> Iterator[None]:
+    """A table made in `__init__` has no input to take its device from, so it needs other advice."""
+    try:
+        yield
+    except Crash as crash:
+        for module in model.modules():
+            for name, value in vars(module).items():
+                if isinstance(value, Tensor) and value.ndim:
+                    advice = (
+                        f"{crash} Also, `model.to(device)` leaves `self.{name}` behind. Keep a "
+                        f'fixed table with `self.register_buffer("{name}", ...)`.'
+                    )
+                    raise Crash(advice, crash.error) from crash
+        raise
 
 
 def check_behaviour(build: Callable[[], Any], trial: Trial, advice: Advice) -> None:
@@ -474,7 +469,7 @@ def check_behaviour(build: Callable[[], Any], trial: Trial, advice: Advice) -> N
     if trial.is_last:
         with unwatched():
             check_gradients(run, *inputs)
-            with PackingOnMeta():
+            with blaming_bare_tensors(run):
                 check_device(run, source=source, lengths=lengths, target=target[:, :2])
             check_overfits(Driver(build(), trial))
 

@@ -18,6 +18,7 @@ from attnbook.course.exercises.lab10_models import END, PAD, START, VOCAB, WIDTH
 from attnbook.data import Batch
 
 STEPS, SPIKE = 30, 6  # of the loop's trial run, and the step at which one gradient is huge
+JUST_OVER_ONE = 0.075  # a spike that leaves each dial's gradient below 1, and their norm above
 
 
 def random_batch(trial: Trial) -> Batch:
@@ -208,6 +209,11 @@ def check_schedule(shares: Tensor) -> None:
         'the learning rate never changes. Set `group["lr"]` in each of the optimiser\'s '
         f"`param_groups`, or call your scheduler's `step()`.{seen}",
     )
+    insist(
+        shares.max() > 0.01,
+        "the learning rate stays far below `peak_rate`. A scheduler multiplies the optimiser's own "
+        "rate by your function, so use `peak_rate` in only one of the two.",
+    )
     insist(0.8 < shares.max() < 1.1, f"the highest learning rate must be `peak_rate`.{seen}")
     insist(shares[0] < 0.75, f"there is no warm-up: the first step is at the full rate.{seen}")
     insist(shares[-1] < 0.25, f"the learning rate must fall to about zero by the end.{seen}")
@@ -245,7 +251,7 @@ def check_loop(train_model: Any, trial: Trial) -> None:
     insist(
         steady.any(),
         "the weights never change. Call `optimizer.step()` after `backward`, with no `zero_grad` "
-        "between the two.",
+        "between the two. If you do, the learning rate stays at 0: call your scheduler's `step()`.",
     )
     insist(
         flipping.abs().sum() < 0.6 * steady.abs().sum(),
@@ -257,6 +263,12 @@ def check_loop(train_model: Any, trial: Trial) -> None:
         close(run_loop(train_model, batches, rate, spike=1e4).moves / rate, run.moves / rate, 0.02),
         "one huge gradient upsets the steps after it. Clip the gradient's norm, after `backward` "
         "and before `step`.",
+    )
+    barely_clipped = run_loop(train_model, batches, rate, spike=JUST_OVER_ONE)
+    insist(
+        close(barely_clipped.moves / rate, run.moves / rate, 2e-3),
+        "clip the norm of the whole gradient to 1, with `clip_grad_norm_`. To clip each value by "
+        "itself changes the gradient's direction.",
     )
     with suppress(Arrived):
         train_model(Elsewhere().to("meta"), batches, rate, lambda step, loss: None)
@@ -345,6 +357,10 @@ def check_greedy(greedy: Any, trial: Trial) -> None:
         and len(result) == len(source)
         and all(isinstance(row, list) and all(type(x) is int for x in row) for row in result),
         "return one list of plain ids for each sentence. `.tolist()` makes those from a tensor.",
+    )
+    insist(
+        result[0] is not result[1],
+        "all the sentences share one list. `[[]] * n` does that: write `[[] for _ in range(n)]`.",
     )
     for yours, right in zip(result, sentences, strict=True):
         if yours != right:

@@ -2,6 +2,8 @@
 
 import copy
 import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,10 +12,24 @@ from torch import Tensor, nn
 from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_gradients, check_padding, check_stepwise
 from attnbook.course.checking.portability import WRONG_PRECISION, check_device, check_portable
-from attnbook.course.checking.trial import Crash, Trial, close, insist, verify
+from attnbook.course.checking.trial import Crash, Mistake, Trial, close, insist, verify
 from attnbook.models import Transformer, TransformerConfig, TranslationModel
 
 VOCAB_SIZE = 17
+NOT_FINITE = (
+    "some logits are NaN or infinite. Can a divisor be zero? Can a query, even one in the padding, "
+    "be left with no key? `super().weigh` is safe from that, and a plain softmax is not."
+)
+READS_PADDING = (
+    "padding changes the logits. Hidden keys must not count in a sum, a mean or a maximum, and "
+    "the number of keys includes them. If your idea uses positions, keep it out of "
+    'cross-attention, with `where=["encoder", "decoder"]`.'
+)
+NOT_STEPWISE = (
+    "feeding the target in pieces differs from feeding it whole, so decoding would not match "
+    "training. The queries are the last positions among the keys: a single query stands at the "
+    "end, and not at 0. In `rotate`, the positions count up from `start`."
+)
 
 
 def with_a_way_out(scores: Tensor, mask: Tensor, extra: float = 1.0) -> Tensor:
@@ -37,6 +53,7 @@ def check_quiet(quiet: Any, trial: Trial) -> None:
     mistakes = {
         "these are the usual weights, which sum to 1.": with_a_way_out(scores, mask, 0),
         hidden: everything,
+        "the mask is the wrong way round: True means allowed.": with_a_way_out(scores, ~mask),
         f"you mask after dividing: {hidden}": everything * mask,
         "the extra score must be 0, whose exponential is 1.": with_a_way_out(scores, mask, torch.e),
         "if you subtract the largest score, subtract it from the extra 0 too.": with_a_way_out(
@@ -50,6 +67,13 @@ def check_quiet(quiet: Any, trial: Trial) -> None:
     insist(
         close(weigh(scores + 200, mask), with_a_way_out(scores + 200, mask)),
         "large scores overflow your `exp`. Let a softmax do the work: it is safe from that.",
+    )
+    quiet_weights = weigh(scores - 200, mask)
+    (gradient,) = torch.autograd.grad(quiet_weights.sum(), scores)
+    insist(
+        close(quiet_weights, torch.zeros_like(scores)) and gradient.isfinite().all(),
+        "very low scores overflow your `exp`, and a weight or its gradient becomes NaN. If you "
+        "subtract the largest score, count the extra 0 as one of the scores.",
     )
     if trial.is_last:
         check_portable(weigh, scores=scores.detach(), mask=mask)
@@ -101,6 +125,7 @@ def check_idea(my_idea: Any, trial: Trial) -> None:
             if name not in shared or not weight.any():
                 weight += 0.2 * torch.randn_like(weight)
     model.eval()
+    learner = copy.deepcopy(model).train()  # noise on the scores, and its faults, show only then
 
     batch, longest, steps = trial.sizes(3)
     lengths = trial.lengths(batch, longest + 8)
@@ -109,34 +134,56 @@ def check_idea(my_idea: Any, trial: Trial) -> None:
     logits = trial.call(model, source=source, lengths=lengths, target=target)
     insist(
         logits.isfinite().all() and as_it_starts(source, lengths, target).isfinite().all(),
-        "some logits are NaN or infinite. Can a query be left with no key, or a divisor be zero?",
+        NOT_FINITE,
     )
     insist(
-        not close(while_training(model, source, lengths, target), stock(source, lengths, target)),
-        "this model computes just what the baseline does. Did you plug your class in?",
+        not close(learner(source, lengths, target), stock(source, lengths, target)),
+        "this model computes just what the baseline does. Did you plug your class in? Is your "
+        "method spelled `score`, `weigh`, `mix`, `rotate` or `score_bias`?",
     )
     insist(
         close(model(source, lengths, target), logits),
         "the same input gives other logits each time. Be random only if `self.training`.",
     )
-    changed = torch.cat([target[:, :2], (target[:, 2:] + 1) % VOCAB_SIZE], dim=1)
-    insist(
-        close(model(source, lengths, changed)[:, :2], logits[:, :2]),
-        "the future leaks: a later target token changes an earlier logit. The loss would be "
-        "wonderful, and the translations useless. Let only the keys that `mask` allows count.",
-    )
-    check_padding(model, source, lengths, target, logits)
-    check_stepwise(model, source, lengths, target, logits)
-    check_learning(model, logits, new=set(model.state_dict()) - set(shared))
+    check_causal(model, source, lengths, target)
+    with explained_as(READS_PADDING):
+        check_padding(model, source, lengths, target, logits)
+    with explained_as(NOT_STEPWISE):
+        check_stepwise(model, source, lengths, target, logits)
+    check_causal(learner, source, lengths, target)
     if trial.is_last:
         # Its values may differ: an idea that picks the best keys can pick others after rounding.
-        check_device(model, source=source, lengths=lengths, target=target[:, :2])
-        check_mixed_precision(model, source, lengths, target[:, :2])
+        for each in (model, learner):
+            check_device(each, source=source, lengths=lengths, target=target[:, :2])
+        check_mixed_precision(learner, source, lengths, target[:, :2])
+    # Last, because a layer that keeps its weights for a look inside cannot be copied afterwards.
+    new = set(model.state_dict()) - set(shared)
+    check_learning(learner, learner(source, lengths, target), new)
 
 
-def while_training(model: nn.Module, *inputs: Tensor) -> Tensor:
-    """An idea such as noise on the scores shows only then."""
-    return copy.deepcopy(model).train()(*inputs)
+@contextmanager
+def explained_as(diagnosis: str) -> Iterator[None]:
+    """The shared checks speak of `lengths` and `state`, which an attention never sees."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise Mistake(diagnosis) from mistake
+
+
+@torch.no_grad()
+def check_causal(model: nn.Module, source: Tensor, lengths: Tensor, target: Tensor) -> None:
+    def first_logits(target: Tensor) -> Tensor:
+        with torch.random.fork_rng(devices=[]):  # the same noise each time
+            return model(source, lengths, target)[:, :2]
+
+    changed = torch.cat([target[:, :2], (target[:, 2:] + 1) % VOCAB_SIZE], dim=1)
+    before, when = first_logits(target), " in training mode" if model.training else ""
+    insist(before.isfinite().all(), NOT_FINITE)
+    insist(
+        close(first_logits(changed), before),
+        f"the future leaks{when}: a later target token changes an earlier logit. The loss would be "
+        "wonderful, and the translations useless. Let only the keys that `mask` allows count.",
+    )
 
 
 @torch.no_grad()
