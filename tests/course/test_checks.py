@@ -12,6 +12,7 @@ from planted import PLANTED
 
 from attnbook.course.answers import reference_source
 from attnbook.course.exercises import LABS
+from attnbook.grading.worker import refuse_to_train
 
 SOLUTIONS = Path(__file__).parents[2] / "solutions"
 EXERCISES = {(lab, exercise.id): exercise for lab in LABS for exercise in LABS[lab]}
@@ -67,6 +68,17 @@ def test_the_solution_passes_on_any_seed_and_leaves_the_random_state(lab, name, 
         verdict = EXERCISES[lab, name].judge(namespace, seed)
         assert verdict.status == "passed", verdict.message
     assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize(
+    ("lab", "name"), [("10-from-scratch", "training-loop"), ("11-project", "my-idea")]
+)
+def test_a_check_of_learning_works_in_grading_which_refuses_backward(
+    lab, name, namespace, monkeypatch
+):
+    monkeypatch.setattr(torch.autograd, "backward", refuse_to_train)
+    verdict = EXERCISES[lab, name].judge(namespace)
+    assert verdict.status == "passed", verdict.message
 
 
 @every_exercise

@@ -197,17 +197,20 @@ def check_mixed_precision(model: nn.Module, *inputs: Tensor) -> None:
 
 def check_learning(model: nn.Module, logits: Tensor, new: set[str]) -> None:
     """An idea may leave an old matrix idle, or a weight in one layer, but not in every layer."""
-    (logits * torch.randn_like(logits)).sum().backward()
+    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    result = (logits * torch.randn_like(logits)).sum()
+    # Not `backward`, which grading refuses.
+    gradients = torch.autograd.grad(result, list(weights.values()), allow_unused=True)
     learns: dict[str, bool] = {}
-    for name, weight in model.named_parameters():
+    for name, gradient in zip(weights, gradients, strict=True):
         insist(
-            weight.grad is None or weight.grad.isfinite().all(),
+            gradient is None or gradient.isfinite().all(),
             f"the gradient of `{name}` is NaN or infinite. Look for a root, a logarithm or a "
             "division at zero, and for arithmetic on a score that is already -inf.",
         )
-        if name in new and weight.requires_grad:
+        if name in new:
             own_name = name.rpartition("attention.")[2]
-            moves = weight.grad is not None and bool(weight.grad.abs().max() > 1e-4)
+            moves = gradient is not None and bool(gradient.abs().max() > 1e-4)
             learns[own_name] = learns.get(own_name, False) or moves
     for name, moves in learns.items():
         insist(
