@@ -41,6 +41,11 @@ WRONG = {
         ("num_heads, -1).transpose(1, 2)", "-1, num_heads).permute(0, 3, 1, 2)", "scattered"),
         (".transpose(1, 2)", "", "wrong order"),
         ("x.reshape", "x.detach().reshape", "no gradient"),
+        (
+            "x.reshape(batch, length, num_heads, -1).transpose(1, 2)",
+            "torch.stack(x.split(num_heads, -1), 1)",
+            "pieces of size `num_heads`",
+        ),
     ],
     "join-heads": [
         ("transpose(1, 2).flatten(2)", "reshape(len(x), x.shape[2], -1)", "mixes up the tokens"),
@@ -64,6 +69,12 @@ WRONG = {
             "self.output(join_heads(context))",
             "nn.MultiheadAttention(12, 2)(x, x, x)[0]",
             "you call",
+        ),
+        ("self.value(source)", "self.value(x)", "values come from `x`"),
+        (
+            "self.query(x)",
+            "self.query(x) / math.sqrt(x.shape[-1] // self.num_heads)",
+            "scaled twice",
         ),
     ],
     "copy-weights": [

@@ -4,7 +4,7 @@ WRONG = {
     "angles": [
         ("0, width, 2", "width // 2", "yours is −m/d"),
         ("(-torch", "(-2 * torch", "yours is −4m/d"),
-        ("(-torch", "(torch", "speeds rise"),
+        ("(-torch", "(torch", "frequencies rise"),
         ("positions[:, None]", "(positions - positions[0])[:, None]", "start from 0"),
         (", device=positions.device", "", "fail on a GPU"),
     ],
@@ -31,6 +31,7 @@ WRONG = {
         ("return -", "return ", "must be negative"),
         ("1, num_heads + 1", "num_heads", "numbered from 1"),
         (", device=distance.device", "", "fail on a GPU"),
+        ("[:, None, None]", "[:, None, None].to(distance)", "keep them as floats"),
     ],
     "buckets": [
         (".clamp(max=num_buckets - 1)", "", "past the last"),
@@ -41,6 +42,12 @@ WRONG = {
     "t5-bias": [
         ("permute(2, 0, 1)", "reshape(-1, *distance.shape)", "scatters"),
         ("permute(2, 0, 1)", "transpose(0, 2)", "wrong order"),
+        ("return ", "return -", "no minus sign"),
+        (
+            "self.num_buckets, self.max_distance)",
+            "self.max_distance, self.num_buckets)",
+            "does not have",
+        ),
     ],
 }
 

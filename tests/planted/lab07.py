@@ -25,6 +25,8 @@ WRONG = {
         ),
         ("torch.rsqrt(variance", "torch.rsqrt(variance.detach()", "gradient of `x`"),
         ("self.gain = ", "self.scale = ", "looks for `gain`"),
+        ("1e-5", "10e-5", "ten times"),
+        ("(centred * centred).mean", "(centred * centred).sum", "sum the squares"),
     ],
     "feed-forward": [
         ("torch.relu(", "(", "ReLU is missing"),
@@ -35,10 +37,17 @@ WRONG = {
     "encoder-block": [
         ("x = x + self.dropout", "x += self.dropout", "in place"),
         ("self.feed_norm(x)", "self.attention_norm(x)", "one norm"),
-        ("(normed, normed, mask)", "(normed, x, mask)", "normalised copy, twice"),
+        ("(normed, normed, mask)", "(normed, x, mask)", "normalised copy too"),
         ("normed, mask)", "normed, mask | True)", "and the mask"),
         ("return x + self.dropout(", "return x + (", "self.dropout"),
         ("normed, mask)", "normed, ~mask)", "inverted"),
+        ("return x + ", "return self.feed_norm(x) + ", "you add to the normalised copy"),
+        ("x = x + ", "x = normed + ", "you add to the normalised copy"),
+        (
+            "self.dropout(self.feed_forward(self.feed_norm(x)))",
+            "nn.functional.dropout(self.feed_forward(self.feed_norm(x)), self.dropout.p)",
+            "stays on",
+        ),
     ],
     "decoder-block": [
         ("x.device))", "x.device) | True)", "future leaks"),
@@ -70,6 +79,13 @@ WRONG = {
             "are swapped",
         ),
         ("(normed, annotations,", "(normed, annotations.detach(),", "gradient of `annotations`"),
+        (
+            "x + self.dropout(update)",
+            "normed + self.dropout(update)",
+            "you add to the normalised copy",
+        ),
+        ("(normed, normed,", "(normed, x,", "normalised copy too"),
+        ("self.dropout(update)", "nn.functional.dropout(update, self.dropout.p)", "stays on"),
     ],
     "embeddings": [
         (" * math.sqrt(self.width)", "", "not multiplied"),
@@ -77,6 +93,14 @@ WRONG = {
         (".to(x.dtype)", "", "float16"),
         ("weight.T", "weight.detach().T", "no gradient"),
         ("self.table(tokens)", "self.table(tokens).detach()", "no gradient"),
+        (".to(x.dtype)", ".to(tokens.dtype)", "whole numbers"),
+        ("weight.T", "weight.T * math.sqrt(self.width)", "you multiply the logits"),
+        ("weight.T", "weight.T / math.sqrt(self.width)", "you divide the logits"),
+        (
+            "features @ self.table.weight.T",
+            "(features @ self.table.weight.T).softmax(-1)",
+            "logits themselves",
+        ),
     ],
     "translator": [
         ("self.embed(state)", "self.embeddings(state)", "includes the dropout"),
@@ -94,6 +118,17 @@ WRONG = {
             "source[:, :0], (self.encoder_norm(x), mask)",
             "are swapped",
         ),
+        (
+            "(self.encoder_norm(x), mask), source[:, :0]",
+            "self.encoder_norm(x), mask",
+            "in place of the first state",
+        ),
+        ("x[:, known:]", "x", "you return 5"),
+        (
+            "self.embed(source)",
+            "nn.functional.dropout(self.embeddings(source), self.dropout.p)",
+            "stays on",
+        ),
     ],
     "label-smoothing": [
         ("losses[mask].mean()", "losses.mean()", "padding counts"),
@@ -106,6 +141,14 @@ WRONG = {
             "you call",
         ),
         ("log_probs.mean(", "log_probs.detach().mean(", "gradient of `logits`"),
+        ("log_softmax(dim=-1)", "softmax(-1).add(1e-12).log()", "A floor"),
+        ("log_probs.mean(dim=-1)", "log_probs.mean(dim=-1) / logits.shape[-1]", "V twice"),
+        ("- smoothing * log", "+ smoothing * log", "wrong sign"),
+        (
+            "losses[mask].mean()",
+            "((losses * mask).sum(1) / mask.sum(1)).mean()",
+            "sentences' means",
+        ),
     ],
     "schedule": [
         ("min(", "max(", "the smaller"),
@@ -113,6 +156,7 @@ WRONG = {
         ("step * warmup**-1.5", "1", "no warm-up"),
         ("return ", "step += 1; return ", "counts from 1"),
         ("step * warmup**-1.5", "step / warmup**3 / 2", "half of w³"),
+        ("width**-0.5", "width**-1 / 2", "half of 1/d"),
     ],
 }
 

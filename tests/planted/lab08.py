@@ -10,6 +10,7 @@ WRONG = {
         (", queries.device", "", "fail on a GPU"),
         ("mask = causal_mask", "mask = ~causal_mask", "causal mask is inverted"),
         ("context, (keys, values)", "(keys, values), context", "are swapped"),
+        ("context, (keys, values)", "context, cache", "is None"),
     ],
     "extend": [
         ("scores[:, None] + ", "", "not added"),
@@ -24,6 +25,11 @@ WRONG = {
     "reorder": [
         ("values[parents]", "values", "old values"),
         ("keys[parents]", "keys[parents.sort().values]", "old keys"),
+        (
+            "return [(keys[parents], values[parents]) for keys, values in caches]",
+            "caches[:] = [(k[parents], v[parents]) for k, v in caches]; return caches",
+            "a new list",
+        ),
     ],
     "beam-search": [
         ("parents[going])", "torch.zeros_like(parents[going]))", "caches follow"),
@@ -35,9 +41,12 @@ WRONG = {
         ("going = tokens != end", "going = tokens >= 0", "must leave the beam"),
         ("log_probs, beam_size)", "log_probs, beam_size - len(finished))", "full `beam_size`"),
         ("((5 + length) / 6)", "length", "with a penalty"),
+        ("max(finished)[1]", "max(finished)", "without its score"),
+        ("max(finished)", "min(finished)", "the worst"),
+        (" or length == max_length", "", "all count as finished"),
     ],
     "matches": [
-        ("- k + 1", "- k", "count the translation's"),
+        ("- k + 1", "- k", "n − k + 1"),
         (
             "sum((ours & theirs).values())",
             "sum(n for g, n in ours.items() if g in theirs)",
@@ -50,6 +59,7 @@ WRONG = {
             "sum(ours.values()), sum((ours & theirs).values())",
             "are swapped",
         ),
+        ("sum(ours.values())", "len(ours)", "repeats included"),
     ],
     "bleu": [
         ("100 * ", "", "0 to 100"),
@@ -62,6 +72,8 @@ WRONG = {
             "        product *= math.exp(math.log(matched / total))",
             "return 0",
         ),
+        ("range(1, 5)", "range(1, 4)", "p₄ is left out"),
+        ("(1 / 4)", "1 / 4", "a quarter"),
     ],
     "bootstrap": [
         ("choices(range(n)", "choices(range(1, n)", "never drawn"),
@@ -72,6 +84,11 @@ WRONG = {
         ("metric(a, wanted)", "metric(a, references)", "its own reference"),
         ("metric(b, wanted)", "metric(second, references)", "not paired"),
         ("metric(a, wanted) - metric(b,", "metric(b, wanted) - metric(a,", "from the first's"),
+        (
+            "metric(a, wanted) - metric(b, wanted)",
+            "abs(metric(a, wanted) - metric(b, wanted))",
+            "keep the sign",
+        ),
     ],
 }
 

@@ -32,6 +32,12 @@ WRONG = {
         ("exact = count // 2", "exact = count / 2", "whole numbers"),
         ("1e-5).long()", "1e-5).round().long()", "Round down"),
         ("max_distance / exact", "128 / exact", "not 128"),
+        ("(-offsets).clamp", "-offsets.clamp", "clamps first"),
+        (
+            "first + torch.where(distance < exact, distance, ",
+            "torch.where(distance < exact, distance, first + ",
+            "near keys",
+        ),
     ],
     "bias-table": [
         (
@@ -85,6 +91,7 @@ WRONG = {
         ("(keys, values), weights", "(values, keys), weights", "must be (keys, values)"),
         ("mask = causal_mask", "mask = ~causal_mask", "causal mask is inverted"),
         ("(keys, values), weights", "weights, (keys, values)", "are swapped"),
+        ("(keys, values), weights", "cache, weights", "is None"),
     ],
     "t5": [
         (" / math.sqrt(self.sizes.width)", "", "factor 1/√d is missing"),
@@ -105,6 +112,12 @@ WRONG = {
         ),
         ("[:, None, None, :]", "[:, None, None, :] | True", "padding changes"),
         ("caches.append(cache)", "caches.append((*cache, known + steps))", "pick rows"),
+        ("self.decoder_norm(x)", "self.decoder_norm(x[:, known:])", "you return 0"),
+        (
+            "(sources, mask), [None] * len(self.decoder)",
+            "sources, mask",
+            "in place of the first state",
+        ),
     ],
     "checkpoint": [
         ('"query", "k": "key"', '"key", "k": "query"', "wrong tensor"),

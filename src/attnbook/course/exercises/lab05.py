@@ -119,6 +119,10 @@ def check_split_heads(split_heads: Any, trial: Trial) -> None:
         ),
     }
     actual = trial.call(split_heads, x=x, num_heads=heads)
+    insist(
+        not close(actual, torch.stack(x.split(heads, dim=-1), dim=1)),
+        "you cut pieces of size `num_heads`. Cut `num_heads` pieces, of size `width // num_heads`.",
+    )
     general = "head h must hold the h-th run of each token's components."
     verify("result", "batch heads length head", actual, expected, general, mistakes)
     check_gradients(None, actual, expected, x=x)
@@ -138,17 +142,23 @@ def check_join_heads(join_heads: Any, trial: Trial) -> None:
 
 
 def check_reads_source(layer: Any, trial: Trial) -> None:
-    """On equal lengths, where keys made from `x` would raise no error about shapes."""
+    """On equal lengths, where keys or values made from `x` would raise no error about shapes."""
     x, source = torch.randn(2, 2, 4, 12)
     mask = (torch.arange(4) < 2).expand(2, 1, 1, 4)  # two keys are seen, even if it is inverted
-    within, across = (
-        unpack(trial.call(layer, x=x, source=given, mask=mask), "output", "weights")[1]
+    (_, within), (output, across) = (
+        unpack(trial.call(layer, x=x, source=given, mask=mask), "output", "weights")
         for given in (x, source)
     )
     insist(
         not (isinstance(within, Tensor) and close(across, within)),
         "your weights ignore `source`. The keys and the values both come from it.",
     )
+    if getattr(across, "shape", None) == (2, 2, 4, 4):
+        values = layer.value(x).unflatten(-1, (2, -1)).transpose(1, 2)
+        insist(
+            not close(output, layer.output((across.float() @ values).transpose(1, 2).flatten(2))),
+            "your values come from `x`. The keys and the values both come from `source`.",
+        )
 
 
 def check_multi_head(layer_class: Any, trial: Trial) -> None:
@@ -165,7 +175,9 @@ def check_multi_head(layer_class: Any, trial: Trial) -> None:
     output, weights = unpack_like(result, output=expected, weights=true_weights)
     check_not_inverted(weights, true_weights, lambda: layer(x, source, ~mask)[1])
     general = "the queries must be `self.query(x)` and the keys `self.key(source)`, under the mask."
-    verify("weights", "batch heads queries keys", weights, true_weights, general)
+    flatter = (true_weights.log() / math.sqrt(12 // 2)).softmax(-1)
+    mistakes = {"the scores are scaled twice. `attention` divides by √d_k already.": flatter}
+    verify("weights", "batch heads queries keys", weights, true_weights, general, mistakes)
     unmixed = torch.linalg.solve(layer.output.weight.double(), (expected - layer.output.bias).mT).mT
     mistakes = {
         "the joined heads never go through `self.output`.": unmixed,

@@ -12,10 +12,22 @@ from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_gradients
 from attnbook.course.checking.portability import check_device, check_made_on_device, check_portable
 from attnbook.course.checking.starts import built
-from attnbook.course.checking.trial import Trial, check_untouched, close, insist, traced, verify
+from attnbook.course.checking.trial import (
+    Crash,
+    Trial,
+    check_untouched,
+    close,
+    insist,
+    traced,
+    verify,
+)
 
 FROM_ZERO = "your positions start from 0. Use the ones that you are given."
 NOT_WHOLE = "the result must hold whole numbers, such as those of type `torch.long`."
+PAST_THE_TABLE = (
+    "you look up a row that the table does not have. It has one for each bucket, so give it "
+    "`buckets(distance, self.num_buckets, self.max_distance)`."
+)
 
 
 def positions_and_width(trial: Trial) -> tuple[range, int]:
@@ -32,7 +44,7 @@ def check_angles(angles: Any, trial: Trial) -> None:
             :, : width // 2
         ],
         "the exponent is −2m/d, and yours is −4m/d.": expected**2 / positions[:, None],
-        "the speeds rise. The exponent is negative.": positions[:, None] ** 2 / expected,
+        "the frequencies rise. The exponent is negative.": positions[:, None] ** 2 / expected,
     }
     actual = trial.call(angles, positions=positions, width=width)
     general = "each angle must be the position times 10000^(−2m/d)."
@@ -125,6 +137,7 @@ def check_alibi(alibi: Any, trial: Trial) -> None:
         mistakes = {
             "the bias favours far keys. It must be negative.": -expected,
             "the heads are numbered from 1, not from 0.": expected * 2 ** (8 / heads),
+            "every bias is 0. The slopes are fractions, so keep them as floats.": 0 * expected,
         }
         actual = trial.call(alibi, distance=distance, num_heads=heads)
         general = "head m's bias must be −2^(−8m/H) times the distance."
@@ -178,9 +191,15 @@ def check_t5_bias(bias_class: Any, trial: Trial) -> None:
     mistakes = {
         "`reshape` scatters the heads. Move the axis with `permute`.": expected.permute(
             1, 2, 0
-        ).reshape(expected.shape)
+        ).reshape(expected.shape),
+        "this bias needs no minus sign: training chooses the signs.": -expected,
     }
-    actual = trial.call(bias, distance=distance)
+    try:
+        actual = trial.call(bias, distance=distance)
+    except IndexError as error:
+        if "index out of range" not in str(error):
+            raise
+        raise Crash(PAST_THE_TABLE, error) from error
     general = "each entry must be the table's number for that head and that distance's bucket."
     verify("bias", "heads queries keys", actual, expected, general, mistakes)
     check_gradients(bias, actual, expected)

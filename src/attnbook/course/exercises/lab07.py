@@ -1,7 +1,8 @@
 """Lab 7: the Transformer, its loss and its schedule. Attribute names here come from the stubs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ from attnbook.course.checking.trial import (
     Trial,
     check_untouched,
     close,
+    compare,
+    expect_shape,
     insist,
     traced,
     verify,
@@ -41,6 +44,22 @@ class Sizes(NamedTuple):
     hidden: int = 13
     layers: int = 2
     dropout: float = 0.0
+
+
+def verify_against(
+    name: str,
+    axes: str,
+    actual: Any,
+    oracle: Callable[[str], Tensor],
+    otherwise: str,
+    mistakes: Mapping[str, str],
+) -> Tensor:
+    """`oracle` makes the mistake that it is given by name, or none. Returns the right result."""
+    expected = oracle("")
+    expect_shape(name, actual, **dict(zip(axes.split(), expected.shape, strict=True)))
+    suspects = [(words, partial(oracle, mistake)) for mistake, words in mistakes.items()]
+    compare(name, actual, expected, otherwise, suspects)
+    return expected
 
 
 def normed(norm: Any, x: Tensor) -> Tensor:
@@ -66,9 +85,10 @@ def plain_block(
     """One unpadded sentence through an encoder block or, given a `source`, a decoder block."""
     weights = None
 
-    def attend_within(x: Tensor) -> Tensor:
+    def attend_within(read: Tensor) -> Tensor:
         mask = causal_mask(oracles.earlier(len(x), len(x)), mistake) | (source is None)
-        return oracles.multi_head(block.attention, x, x, mask)[0]
+        keys = x if mistake == "raw keys" else read
+        return oracles.multi_head(block.attention, read, keys, mask)[0]
 
     def attend_across(x: Tensor) -> Tensor:
         nonlocal weights
@@ -79,23 +99,28 @@ def plain_block(
 
     if source is not None and mistake == "norms the source":
         source = normed(block.cross_norm, source)
-    sublayers: list[tuple[Any, Callable[[Tensor], Tensor]]] = [
-        (block.attention_norm, attend_within),
-        *([] if source is None else [(block.cross_norm, attend_across)]),
-        (block.feed_norm, partial(fed, block.feed_forward)),
+    sublayers: list[tuple[str, Callable[[Tensor], Tensor]]] = [
+        ("attention", attend_within),
+        *([] if source is None else [("cross", attend_across)]),
+        ("feed", partial(fed, block.feed_forward)),
     ]
-    for norm, sublayer in sublayers:
+    for name, sublayer in sublayers:
+        norm = getattr(block, f"{name}_norm")
         read = normed(block.attention_norm if mistake == "one norm" else norm, x)
         if mistake == "post-norm":
             x = normed(norm, x + sublayer(x))
         else:
-            x = {"adds to the copy": read, "no residual": 0 * x}.get(mistake, x) + sublayer(read)
+            kept = read if mistake in ("adds to the copy", f"{name} adds to the copy") else x
+            x = sublayer(read) + (0 if mistake == "no residual" else kept)
     return x, weights
 
 
+TO_THE_COPY = "you add to the normalised copy. Add to the stream as it was before."
 BLOCK_MISTAKES = {
     "post-norm": "this is post-norm. Normalise the sub-layer's input, and leave the sum alone.",
-    "adds to the copy": "you add to the normalised copy. Add to the stream as it was before.",
+    "adds to the copy": TO_THE_COPY,
+    **{f"{name} adds to the copy": TO_THE_COPY for name in ("attention", "cross", "feed")},
+    "raw keys": "the keys and values come from the normalised copy too.",
     "no residual": "the residual connections are missing. Add each result to the stream.",
     "one norm": "one norm serves every sub-layer. Each has its own.",
 }
@@ -120,6 +145,8 @@ def check_layer_norm(norm_class: Any, trial: Trial) -> None:
             "ε belongs inside the square root.": variance.sqrt() + 1e-5,
             "ε is missing.": variance.sqrt(),
             "ε must be 1e-5.": (variance + 1e-6).sqrt(),
+            "ε must be 1e-5. In Python, `10e-5` is ten times that.": (variance + 1e-4).sqrt(),
+            "you sum the squares. Take their mean.": (width * variance + 1e-5).sqrt(),
         }
         mistakes = {words: norm.gain * centred / s + norm.bias for words, s in spreads.items()}
         mistakes["the gain and the bias are not used."] = F.layer_norm(x, (width,))
@@ -147,12 +174,26 @@ def check_feed_forward(network_class: Any, trial: Trial) -> None:
     check_gradients(network, actual, expected, x=x)
 
 
+@torch.no_grad()
+def with_dropout(module: Any, share: float, training: bool, *inputs: Tensor) -> Tensor:
+    module.dropout = nn.Dropout(share)
+    result = module.train(training)(*inputs)
+    return result if isinstance(result, Tensor) else result[0]
+
+
+def check_dropout_stops(module: Any, *inputs: Tensor) -> None:
+    insist(
+        close(with_dropout(module, 0.5, False, *inputs), with_dropout(module, 0.0, False, *inputs)),
+        "your dropout stays on after `.eval()`, so translations would be random. `F.dropout` does "
+        "that unless it is told otherwise. Call `self.dropout`, which switches itself off.",
+    )
+
+
 def check_dropout(block: Any, x: Tensor, *others: Tensor) -> None:
     """If dropout zeroes every update and nothing else, the stream comes through unchanged."""
-    block.train().dropout = nn.Dropout(1.0)
-    result = block(x, *others)
+    check_dropout_stops(block, x, *others)
     insist(
-        close(result if isinstance(result, Tensor) else result[0], x),
+        close(with_dropout(block, 1.0, True, x, *others), x),
         "apply `self.dropout` to each sub-layer's result before you add it, and not to the stream.",
     )
 
@@ -170,9 +211,10 @@ def check_encoder_block(block_class: Any, trial: Trial) -> None:
     actual = trial.call(block, x=x, mask=mask)
     actual = actual * real[:, :, None] if getattr(actual, "shape", None) == x.shape else actual
     check_not_inverted(actual, expected, lambda: block(x.clone(), ~mask) * real[:, :, None])
-    wrong = {} if close(actual, expected) else {w: run(m) for m, w in BLOCK_MISTAKES.items()}
     general = "give attention the normalised copy, twice, and the mask. Add to the stream itself."
-    verify("x", STREAM, actual, expected, general, wrong)
+    verify_against(
+        "x", STREAM, actual, lambda m: run(m) if m else expected, general, BLOCK_MISTAKES
+    )
     check_untouched(block, x=x, mask=mask)
     check_gradients(block, actual, expected, x=x)
     check_dropout(block, x, mask)
@@ -195,11 +237,12 @@ def check_decoder_block(block_class: Any, trial: Trial) -> None:
     expected, true_weights = run()
     actual, weights = unpack_like(result, x=expected, weights=None)
     check_not_inverted(actual, expected, lambda: block(x.clone(), annotations, ~mask, True)[0])
-    wrong = {} if close(actual, expected) else {w: run(m)[0] for m, w in DECODER_MISTAKES.items()}
     general = "check the order of the three sub-layers, and what each attention is given."
-    if wrong:
+    if not close(actual, expected):
         general = f"{general} {unused_part(block, actual, expected)}".strip()
-    verify("x", STREAM, actual, expected, general, wrong)
+    verify_against(
+        "x", STREAM, actual, lambda m: run(m)[0] if m else expected, general, DECODER_MISTAKES
+    )
     insist(weights is not None, "pass `need_weights` on to the cross-attention.")
     general = "return the weights of the cross-attention."
     verify("weights", "batch heads steps source", weights, true_weights, general)
@@ -225,6 +268,9 @@ def check_embeddings(embeddings_class: Any, trial: Trial) -> None:
         "the rows are not multiplied by √d.": rows + places,
         "the positions are multiplied by √d too. Scale the rows, then add.": scale
         * (rows + places),
+        "the sinusoids have become whole numbers. Give them the rows' type, not the tokens'.": (
+            scale * rows + places.trunc()
+        ),
     }
     actual, general = (
         trial.call(embeddings, tokens=tokens),
@@ -237,7 +283,11 @@ def check_embeddings(embeddings_class: Any, trial: Trial) -> None:
     expected = torch.stack([(features * row).sum(-1) for row in table], dim=-1)
     logits = trial.call(embeddings.logits, features=features)
     general = "each logit must be the dot product of the features with that token's row."
-    mistakes = {"the logits are not scaled.": scale * expected}
+    mistakes = {
+        "you multiply the logits by √d. Only the way in is scaled.": scale * expected,
+        "you divide the logits by √d. Only the way in is scaled.": expected / scale,
+        "return the logits themselves. The loss applies the softmax.": expected.softmax(-1),
+    }
     verify("logits", "batch length vocab", logits, expected, general, mistakes)
     general = "`logits` must work for any leading axes, since the trainer leaves out the padding."
     verify("logits", "tokens vocab", embeddings.logits(features[0]), expected[0], general)
@@ -256,14 +306,42 @@ def translate(model: Any, source: Tensor, target: Tensor) -> tuple[Tensor, Tenso
     return logits, weights.mean(0)
 
 
+@torch.no_grad()
+def misread_interface(model: Any, vocab: int) -> str:
+    """Words for a Transformer that returns the wrong things from `encode` or a later `advance`."""
+    source, target = torch.randint(vocab, (2, 1, 5))
+    with suppress(Exception):  # `check_model` explains a model that cannot run
+        memory, state = model.encode(source, torch.tensor([5]))
+        if isinstance(state, Tensor) and state.dtype == torch.bool:
+            return (
+                "`encode` returns the mask in place of the first state. The mask is part of the "
+                "memory, so return `(..., mask), state`."
+            )
+        first, state, _ = model.advance(target[:, :3], memory, state)
+        later, _, _ = model.advance(target[:, 3:], memory, state)
+        if first.shape[:-1] == (1, 3) and later.shape[1] != 2:
+            return (
+                "after 3 earlier tokens, `advance` must return the features of its 2 new ones, and "
+                f"you return {later.shape[1]}. Which tokens go through your blocks, and which of "
+                "them do you keep?"
+            )
+    return ""
+
+
+def check_interface(model: Any, vocab: int) -> None:
+    diagnosis = misread_interface(model, vocab)
+    insist(not diagnosis, diagnosis)
+
+
 def check_translator(model_class: Any, trial: Trial) -> None:
     model, sizes = trial.randomise(built(model_class, Sizes())), Sizes()
+    check_interface(model, sizes.vocab)
     check_model(model, trial, [partial(translate, model)], sizes.vocab, sizes.width)
 
-    # If dropout zeroes the embeddings, no token can make a difference.
-    model.train().dropout = nn.Dropout(1.0)
     tokens, lengths = torch.randint(sizes.vocab, (2, 5)), torch.tensor([5, 5])
-    first, second = model(tokens, lengths, tokens)
+    check_dropout_stops(model, tokens, lengths, tokens)
+    # If dropout zeroes the embeddings, no token can make a difference.
+    first, second = with_dropout(model, 1.0, True, tokens, lengths, tokens)
     insist(close(first, second), "embed both sides with `self.embed`, which includes the dropout.")
 
 
@@ -289,18 +367,34 @@ def check_smoothed_loss(smoothed_loss: Any, trial: Trial) -> None:
             )[mask].mean(),
             "the second term needs dividing by V.": each[mask].mean()
             + smoothing * (vocab - 1) * uniform,
+            "the second term is divided by V twice. A mean divides already.": each[mask].mean()
+            - smoothing * (1 - 1 / vocab) * uniform,
+            "the second term has the wrong sign. Both have a minus.": each[mask].mean()
+            - 2 * smoothing * uniform,
+            "that is a mean of the sentences' means. Take one mean, over all the real tokens.": (
+                (each * mask).sum(1) / mask.sum(1)
+            ).mean(),
         }
         loss = trial.call(
             smoothed_loss, logits=logits, labels=labels, mask=mask, smoothing=smoothing
         )
-        insist(isinstance(loss, Tensor) and loss.ndim == 0, "return a tensor of one number.")
+        insist(
+            isinstance(loss, Tensor) and loss.ndim == 0,
+            "return a tensor of one number. `.item()` would lose the gradient.",
+        )
         general = "it must be the mean of the formula over the real tokens."
         mistakes = {words: value[None] for words, value in mistakes.items()}
         verify("loss", "one", loss[None], each[mask].mean()[None], general, mistakes)
         check_gradients(None, loss, each[mask].mean(), logits=logits)
+    extreme = smoothed_loss(100 * logits, labels, mask, 0.1)
     insist(
-        smoothed_loss(100 * logits, labels, mask, 0.1).isfinite(),
+        extreme.isfinite(),
         "a tiny probability rounds to 0, and its logarithm is infinite. Use `log_softmax`.",
+    )
+    insist(
+        close(extreme, losses(0.1, 100 * logits)[mask].mean()),
+        "the loss is too small when a probability is tiny. A floor under the probabilities hides "
+        "the worst errors, and stops their gradient. Use `log_softmax`, which needs none.",
     )
 
 
@@ -320,6 +414,7 @@ def check_schedule(learning_rate: Any, trial: Trial) -> None:
             rises / (2 * warmup**1.5), falls
         ),
         "the factor 1/√d is missing.": expected * math.sqrt(width),
+        "`width ** -1 / 2` is half of 1/d. Write `width ** -0.5`.": expected / (2 * width**0.5),
     }
     rates = [learning_rate(step, width, warmup) for step in steps]
     insist(None not in rates, "your function returns None. Is a `return` missing?")

@@ -20,6 +20,7 @@ from attnbook.course.checking.masks import (
 from attnbook.course.checking.portability import check_portable
 from attnbook.course.checking.returns import unpack_like
 from attnbook.course.checking.trial import (
+    Crash,
     Mistake,
     Trial,
     close,
@@ -31,6 +32,9 @@ from attnbook.course.exercises.lab05 import each_head
 
 HEADS = "batch heads length head"
 VOCAB, END, START, MAX_LENGTH = 3, 1, 2, 4
+NO_CACHE = (
+    "the cache that you return is None. Return the new one, with this call's keys and values."
+)
 Caches = Sequence[Sequence[Tensor]]
 
 # Each (beam size, penalty) asks one thing more than the last, so the first to fail is a clue.
@@ -38,11 +42,12 @@ NARROW = (
     "a narrow beam loses the best sentence. Extend to the full `beam_size` at every step. Check "
     "that the caches follow their prefixes, and that T includes the end token."
 )
+NEVER_ENDS = "here no sentence takes the end token. At the last step, all count as finished."
 SEARCHES = {
     (1, 0.0): "a beam of 1 must take the likeliest token, until the end token or `max_length`.",
     (99, 0.0): (
-        "a beam this wide must find the likeliest sentence. Check that the caches follow their "
-        "prefixes, and that unfinished ones count at `max_length`."
+        "a beam this wide must find the likeliest sentence. Start from one prefix only. Check that "
+        "the caches follow their prefixes, and that unfinished ones count at `max_length`."
     ),
     (99, 2.0): (
         "with a penalty, you choose the wrong sentence. Check the formula, that T includes the end "
@@ -62,6 +67,7 @@ def check_cache(cached_attention: Any, trial: Trial) -> None:
         q, k, v = (x[:, :, start:end] for x in (queries, keys, values))
         result = trial.call(cached_attention, queries=q, keys=k, values=v, cache=cache)
         context, cache = unpack_like(result, context=q.shape, cache=None)
+        insist(cache is not None, NO_CACHE)
         seen, behind = (keys[:, :, :end], values[:, :, :end]), oracles.earlier(end - start, end)
         pair = unpack_like(cache, keys=seen[0], values=seen[1])
         for name, actual, expected in zip(("keys", "values"), pair, seen, strict=True):
@@ -107,13 +113,17 @@ def check_reorder(reorder: Any, trial: Trial) -> None:
     caches = [tuple(torch.randn(2, 4, 2, *trial.sizes(2))) for _ in range(3)]
     parents = torch.tensor([2, 0, 2, 1, trial.random.randrange(4)])
     result = trial.call(reorder, caches=caches, parents=parents)
-    insist(isinstance(result, list | tuple) and len(result) == 3, "return one pair for each block.")
+    insist(
+        isinstance(result, list | tuple) and len(result) == 3,
+        "return one pair for each block. `parents` picks rows of each tensor, not of the list.",
+    )
     for actual, old in zip(result, caches, strict=True):
         pair = unpack_like(actual, keys=old[0][parents], values=old[1][parents])
         for name, new, part in zip(("keys", "values"), pair, old, strict=True):
             general = f"row i of the {name} must be row `parents[i]` of the old {name}."
             insist(getattr(new, "shape", None) != part.shape, general)
             verify(name, HEADS, new, torch.stack([part[p] for p in parents]), general)
+    insist(reorder(caches, parents) is not caches, "you change `caches`. Build a new list.")
 
 
 class ToyModel:
@@ -172,10 +182,22 @@ def check_beam_search(beam_search: Any, trial: Trial) -> None:
             ),
             "you return the first sentence to finish. A later one may be better.": finished[0],
         }
+        if beam_size > VOCAB**MAX_LENGTH:  # among a few sentences, chance could pick the worst
+            worst = min(finished, key=model.score)
+            mistakes["you return the worst sentence. The highest score is the best."] = worst
         trial.last_call = f"beam_size {beam_size}, max_length {MAX_LENGTH}, penalty {penalty}"
-        actual = beam_search(model, START, END, beam_size, MAX_LENGTH, penalty)
+        try:
+            actual = beam_search(model, START, END, beam_size, MAX_LENGTH, penalty)
+        except ValueError as error:
+            if "empty" not in str(error) or any(END in ids for ids in finished):
+                raise
+            raise Crash(NEVER_ENDS, error) from error
         insist(not isinstance(actual, Tensor), "return a list of ids, not a tensor.")
         actual = list(actual) if isinstance(actual, tuple) else actual
+        insist(
+            not (isinstance(actual, list) and any(isinstance(part, list) for part in actual)),
+            "return one flat list: the ids of the best sentence, without its score.",
+        )
         verify_plain(actual, best, SEARCHES[beam_size, penalty], mistakes)
 
 
@@ -198,6 +220,8 @@ def check_matches(matches: Any, trial: Trial) -> None:
         trial.last_call = f"{translation}, {reference}, k = {k}"
         result = matches(translation, reference, k)
         actual = unpack_like(result, matches=expected[0], total=expected[1])
+        if expected[1] and actual[1] != expected[1]:
+            diagnosis = "a translation of n words has n − k + 1 k-grams, repeats included."
         verify_plain(actual, expected, diagnosis)
 
 
@@ -219,6 +243,7 @@ def check_bleu(bleu: Any, trial: Trial) -> None:
             for line, ref in zip(lines, wanted, strict=True)
         ]
         precise = score.score / score.bp
+        first_three = math.prod(precision / 100 for precision in score.precisions[:3])
         mistakes = {
             "the score runs from 0 to 100.": score.score / 100,
             "the brevity penalty is missing, or has c and r the wrong way round.": precise,
@@ -227,6 +252,10 @@ def check_bleu(bleu: Any, trial: Trial) -> None:
             "that is a mean of sentences' scores. Pool the counts first.": statistics.mean(alone),
             "take the geometric mean of the precisions.": score.bp
             * statistics.mean(score.precisions),
+            "p₄ is left out. k runs over `range(1, 5)`.": 100 * score.bp * first_three**0.25,
+            "`product ** 1 / 4` is a quarter of the product. Write `** 0.25`.": (
+                100 * score.bp * (precise / 100) ** 4 / 4
+            ),
         }
         try:
             actual = bleu(translations, references)
@@ -237,7 +266,8 @@ def check_bleu(bleu: Any, trial: Trial) -> None:
         insist(actual is not None, "your function returns None. Is a `return` missing?")
         as_tensors = {words: torch.tensor([value]) for words, value in mistakes.items()}
         general = (
-            "it differs from sacreBLEU. Pool the counts and the lengths over all the sentences."
+            "it differs from sacreBLEU. Check the formula's brackets, and that the counts and the "
+            "lengths are summed over all the sentences."
         )
         verify(
             "BLEU",
@@ -252,6 +282,7 @@ def check_bleu(bleu: Any, trial: Trial) -> None:
 def check_bootstrap(paired_bootstrap: Any, trial: Trial) -> None:
     count, rounds = 20 + trial.sizes(1)[0], 30
     first, second, references = ([(name, i) for i in range(count)] for name in "ABR")
+    typical = sum(range(count))  # scores are measured from this, so that either system may win
     calls: dict[str, list[list[int]]] = {"A": [], "B": []}
 
     def metric(translations: list[Any], wanted: list[Any]) -> float:
@@ -262,7 +293,7 @@ def check_bootstrap(paired_bootstrap: Any, trial: Trial) -> None:
         insist(draw == [i for _, i in wanted], "each translation must keep its own reference.")
         system = translations[0][0]
         calls[system].append(draw)
-        return sum(draw) * (3 if system == "A" else 1)
+        return (sum(draw) - typical) * (3 if system == "A" else 1)
 
     def run(seed: int) -> list[float]:
         result = paired_bootstrap(metric, first, second, references, rounds, seed)
@@ -276,8 +307,11 @@ def check_bootstrap(paired_bootstrap: Any, trial: Trial) -> None:
     insist({len(draw) for draw in draws} == {count}, "draw as many sentences as there are.")
     insist(any(len(set(draw)) < count for draw in draws), "draw with replacement.")
     insist(draws[0] != draws[1], "every round has the same draw. Make one generator, at the start.")
-    expected = [2 * sum(draw) for draw in draws]
-    mistakes = {"subtract the second's score from the first's.": [-x for x in expected]}
+    expected = [2 * (sum(draw) - typical) for draw in draws]
+    mistakes = {
+        "subtract the second's score from the first's.": [-x for x in expected],
+        "keep the sign of each difference: it says which system won.": list(map(abs, expected)),
+    }
     verify_plain(differences, expected, "return a list of each round's difference.", mistakes)
     drawn = {i for draw in draws for i in draw}
     insist(len(drawn) == count, "some sentence is never drawn. Check the ends of your range.")

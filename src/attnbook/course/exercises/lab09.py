@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -34,7 +34,14 @@ from attnbook.course.checking.trial import (
     verify,
 )
 from attnbook.course.exercises.lab06 import NOT_WHOLE, bucket
-from attnbook.course.exercises.lab07 import BLOCK_MISTAKES, STREAM, fed
+from attnbook.course.exercises.lab07 import (
+    BLOCK_MISTAKES,
+    STREAM,
+    check_interface,
+    fed,
+    verify_against,
+)
+from attnbook.course.exercises.lab08 import NO_CACHE
 from attnbook.course.t5_names import UNUSED, Sizes, random_checkpoint
 from attnbook.errors import AttnbookError
 from attnbook.models.interface import select_rows
@@ -44,22 +51,6 @@ SUBLAYERS = ("attention", "cross", "feed")
 BACKWARDS = "an offset is the key's position minus the query's, so the past is negative."
 # The heads together are wider than the stream.
 SIZES = Sizes(vocab=17, width=8, heads=2, head=6, hidden=13, layers=2, buckets=8, max_distance=11)
-
-
-def verify_against(
-    name: str,
-    axes: str,
-    actual: Any,
-    oracle: Callable[[str], Tensor],
-    otherwise: str,
-    mistakes: Mapping[str, str],
-) -> Tensor:
-    """`oracle` makes the mistake that it is given by name, or none. Returns the right result."""
-    expected = oracle("")
-    expect_shape(name, actual, **dict(zip(axes.split(), expected.shape, strict=True)))
-    suspects = [(words, partial(oracle, mistake)) for mistake, words in mistakes.items()]
-    compare(name, actual, expected, otherwise, suspects)
-    return expected
 
 
 @contextmanager
@@ -123,6 +114,7 @@ def offset_bucket(offset: int, causal: bool, count: int, limit: int, mistake: st
     nudge = 0.5 if mistake == "nearest" else 1e-9
     within = bucket(distance, each, limit, lambda x: math.floor(x + nudge))
     within = within if mistake == "no last bucket" else min(within, each - 1)
+    ahead = ahead and not (mistake == "only far ahead" and distance < each // 2)
     return within + (each if ahead and mistake != "one half" else 0)
 
 
@@ -141,6 +133,7 @@ BUCKET_MISTAKES = {
     "future counts": "in a decoder, a key that lies ahead has distance 0.",
     "zero is ahead": "offset 0 belongs to the first half.",
     "one half": "keys that lie ahead must get the second half of the buckets.",
+    "only far ahead": "near keys that lie ahead need the second half too. Add B last of all.",
     "no last bucket": "far distances run past the last bucket of their direction.",
 }
 
@@ -165,6 +158,11 @@ def check_offset_buckets(offset_buckets: Any, trial: Trial) -> None:
                     "distances 16, 32 and 64 lie exactly on the edges of buckets, and a rounding "
                     "error puts yours just below. Add 1e-5 before you round down."
                 )
+        if isinstance(actual, Tensor) and (actual < 0).any():
+            general = (
+                "some buckets are negative, and a distance never is. Note that `-x.clamp(...)` "
+                "clamps first, and `(-x).clamp(...)` last."
+            )
         verify_against("buckets", "queries keys", actual, oracle, general, BUCKET_MISTAKES)
         insist(actual.dtype in (torch.long, torch.int32), NOT_WHOLE)
         check_untouched(offset_buckets, **arguments)
@@ -304,9 +302,7 @@ def plain_block(
 
 
 T5_BLOCK_MISTAKES = BLOCK_MISTAKES | {
-    **{f"{name} adds to the copy": BLOCK_MISTAKES["adds to the copy"] for name in SUBLAYERS},
     "no bias": "pass the bias on to the self-attention.",
-    "raw keys": "the keys and values come from the normalised copy too.",
 }
 
 
@@ -384,6 +380,7 @@ def check_decoder_block(block_class: Any, trial: Trial) -> None:
         insist(getattr(weights, "shape", (0,))[-1] == length, general)
         verify("weights", "batch heads steps source", weights, run(new, 1), general)
         general = "the new cache must hold the old keys and values, and then the new ones."
+        insist(cache is not None, NO_CACHE)
         keys, _ = unpack(cache, "keys", "values")
         insist(not start or getattr(keys, "shape", ())[2:3] != (end - start,), general)
         check_keys_values(cache, block.attention, normed(block.attention_norm, x[:, :end]), general)
@@ -480,6 +477,7 @@ def check_reordering(model: Any) -> None:
 
 def check_t5(model_class: Any, trial: Trial) -> None:
     model = trial.randomise(built(model_class, SIZES))
+    check_interface(model, SIZES.vocab)
     try:
         with on_misfit("The mask must be [batch, 1, 1, source], and each bias fit its scores."):
             check_model(model, trial, [partial(translate, model)], SIZES.vocab, SIZES.width)
