@@ -68,7 +68,7 @@ def behaviour(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         for weight in shaken.parameters():
-            weight += 0.1 * (2 * torch.rand_like(weight) - 1)
+            weight.add_(0.1 * (2 * torch.rand_like(weight) - 1))
         lengths = batch.source_lengths.clamp(max=limit)
         logits = shaken(batch.source[:, :limit], lengths, batch.target_input[:, :limit])
     return logits[..., -1].flatten().float().nan_to_num()

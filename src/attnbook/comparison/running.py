@@ -58,10 +58,10 @@ def compare(
             try:
                 model = fresh_model(build, len(vocabulary), seed)
                 require_new(model, [run for own in runs.values() for run in own])
-                folder = out and folder_for(Path(out), name, model, corpus, vocabulary, seeded)
-                runs[name].append(
-                    one_run(model, corpus, vocabulary, seeded, folder or None, device)
-                )
+                folder = None
+                if out:
+                    folder = folder_for(Path(out), name, model, corpus, vocabulary, seeded)
+                runs[name].append(one_run(model, corpus, vocabulary, seeded, folder, device))
             except AttnbookError as error:
                 raise AttnbookError(f"{name}, seed {seed}: {error}") from error
     return Comparison(runs)

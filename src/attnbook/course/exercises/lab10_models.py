@@ -107,7 +107,8 @@ class Driver(nn.Module):
         encoded = self.trial.call(self.model.encode, source=source, lengths=lengths)
         self.trial.last_call += f", tokens {list(target.shape)}, width {WIDTH}"
         memory, state = unpack(encoded, "memory", "state")
-        all_logits, all_weights = [], []
+        all_logits: list[Tensor] = []
+        all_weights: list[Tensor] = []
         for tokens in target.tensor_split(list(cuts), dim=1):
             advanced = self.model.advance(tokens.clone(), memory, state, True)
             features, state, weights = unpack(advanced, "features", "state", "weights")
