@@ -7,9 +7,11 @@ from pathlib import Path
 
 import lab_files
 import pytest
+import torch
 from generate_labs import without_solutions
 
 from attnbook.course.answers import reference_source
+from attnbook.course.checking.errors import explain
 from attnbook.course.exercises import LABS
 from attnbook.grading.definitions import Definitions
 from attnbook.grading.worker import mark
@@ -187,3 +189,17 @@ def test_a_rebound_constant_is_named_and_costs_no_point(notebook):
     notebook.check("join-heads", "flatten(2)", "flatten(AXIS) + 1")
     assert 'Next: lab.check("join-heads")' in notebook.run("lab.summary()")
     assert notebook.mark("join-heads").status == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "hint"),
+    [
+        (lambda x: x ^ x, "a power is `**`"),
+        (lambda x: max(x, 0), "`torch.where`"),
+        (lambda x: torch.tanh((x, x)), "is a pair"),
+    ],
+)
+def test_a_puzzling_error_of_pytorchs_gets_a_hint(mistake, hint):
+    with pytest.raises((RuntimeError, TypeError)) as raised:
+        mistake(torch.ones(3))
+    assert hint in explain(raised.value)

@@ -78,7 +78,12 @@ RIGHT = {
         [
             """i = torch.arange(num_keys - num_queries, num_keys, device=device)
             return torch.relu(i.unsqueeze(1) - torch.arange(num_keys, device=device))"""
-        ]
+        ],
+        [
+            """from attnbook.attention import causal_mask
+            allowed = causal_mask(num_queries, num_keys, device)
+            return allowed.flip(-1).cumsum(-1).flip(-1).sub(1).relu()"""
+        ],
     ],
     "alibi": [
         ["return torch.stack([-distance / 256 ** ((m + 1) / num_heads) for m in range(num_heads)])"]

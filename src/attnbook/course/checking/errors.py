@@ -11,6 +11,12 @@ from attnbook.course.checking.frames import is_checkers, is_notebooks
 from attnbook.errors import AttnbookError
 
 KEEP_THE_NAMES = "Keep the layers that the cell came with, under the same names."
+HINTS = {  # by the words of PyTorch's message
+    "bitwise_xor": "In Python, a power is `**`, not `^`.",
+    "Boolean value of Tensor": "Python's `if`, `min` and `max` take one number. Use "
+    "`is not None`, `torch.where` or `.clamp`.",
+    "must be Tensor, not tuple": "Something here is a pair: take the part that you need.",
+}
 IN_A_BLANK = {"NotImplementedError", "super", "__init__"}  # the names in a stub as it is handed out
 
 
@@ -48,6 +54,7 @@ def explain(error: BaseException, given: Collection[str] = ()) -> str:
     about_sizes = any(word in summary for word in ("size", "shape", "dimension"))
     if about_sizes and re.search(r"\d", summary) and not isinstance(error, AttnbookError):
         lines.append("Every axis has a different size here, so the numbers tell you which met.")
+    lines += [hint for words, hint in HINTS.items() if words in summary]
     if isinstance(error, NameError):
         lines.append("Check the spelling. If an earlier cell defines that name, run it first.")
     return "\n".join(lines)

@@ -153,6 +153,10 @@ def check_stepwise(
         pieces = []
         for tokens in target.split(piece_size, dim=1):
             features, state, _ = model.advance(tokens, memory, state)
+            insist(
+                features.shape[:2] == tokens.shape,
+                "a later call of `advance` must return the features of its own tokens alone.",
+            )
             pieces.append(model.project(features))
         compare("logits", torch.cat(pieces, dim=1), logits, diagnosis)
 
