@@ -69,7 +69,8 @@ def test_the_labs_table_lists_every_answer_once_in_an_order_that_tells_nothing()
         for cell in filled_in(LAB)["cells"]
         if "| Answer |" in (text := "".join(cell["source"]))
     )
-    assert table.split('"')[1::2] == sorted(SIGNS)
+    rows = [line for line in table.splitlines() if line.startswith('| `"')]
+    assert [row.split('"')[1] for row in rows] == sorted(SIGNS)
 
 
 @pytest.mark.slow

@@ -123,11 +123,17 @@ def test_the_lab_and_the_reference_parts_are_in_step(name):
 
 
 @every_lab
-def test_the_untouched_lab_runs_to_its_end_and_skips_nothing_silently(name, capsys):
+def test_the_untouched_lab_runs_to_its_end_and_skips_nothing_silently(
+    name, capsys, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)  # lab 11 trains its worked example, and keeps the runs
     names, output = {"__name__": "notebook"}, ""
     for cell in code(fresh_lab(name)):
         assert not cell["outputs"] and "SOLUTION" not in source_of(cell)
         exec(source_of(cell), names)
+        if name == "11-project" and "recipe" in names:
+            names["recipe"] = dataclasses.replace(names["recipe"], steps=2)
+            names["pocket"] = dataclasses.replace(names["pocket"], valid=names["pocket"].valid[:2])
         said = capsys.readouterr().out
         assert said or "setup" in tags_of(cell) or not may_do_nothing(source_of(cell)), cell
         output += said

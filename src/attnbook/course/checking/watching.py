@@ -66,9 +66,12 @@ class Watcher:
             if module.startswith(ORACLES) and frame.f_back and is_notebooks(frame.f_back):
                 self.on_borrowed(f"the checker's own `{part}`")
             elif part in self.counterparts and not module.startswith("attnbook.course"):
-                # The mask is made from `key_offsets`, and is no answer to what that does.
-                if not (frame.f_back and frame.f_back.f_code.co_qualname == "causal_mask"):
-                    self.on_borrowed(f"the library's `{part}`")
+                self.on_counterpart(part, frame.f_back)
+
+    def on_counterpart(self, part: str, caller: FrameType | None) -> None:
+        # The mask is made from `key_offsets`, and is no answer to what that does.
+        if not (caller and caller.f_code.co_qualname == "causal_mask"):
+            self.on_borrowed(f"the library's `{part}`")
 
     def on_forbidden(self, name: str, frame: FrameType) -> None:
         if not (self.borrowed or self.shortcut) and is_for_the_answer(frame):
