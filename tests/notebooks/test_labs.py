@@ -1,5 +1,6 @@
 """What must hold for every solution, and for the lab that is made from it."""
 
+import ast
 import dataclasses
 import re
 from pathlib import Path
@@ -8,7 +9,7 @@ import generate_labs
 import lab_files
 import nbformat
 import pytest
-from lab_files import REAL_CORPUS, SLOW, exercise_id, source_of, tags_of
+from lab_files import REAL_CORPUS, SLOW, SOLUTION_ONLY, exercise_id, source_of, tags_of
 
 from attnbook.course import answers
 from attnbook.course.exercises import LABS
@@ -30,8 +31,22 @@ def code(notebook):
     return [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
 
 
+def for_the_learner(cells):
+    return [cell for cell in cells if SOLUTION_ONLY not in tags_of(cell)]
+
+
 def printed(cell):
     return "".join("".join(output.get("text", "")) for output in cell["outputs"])
+
+
+def may_do_nothing(source):
+    """Whether the cell's work stands behind a condition."""
+    statements = ast.parse(source).body
+    is_set_up = any(isinstance(node, ast.Import | ast.ImportFrom) for node in statements)
+    return not is_set_up and any(
+        isinstance(node, ast.If) or isinstance(getattr(node, "value", None), ast.IfExp)
+        for node in statements
+    )
 
 
 def test_every_solution_has_checks():
@@ -53,7 +68,7 @@ def test_every_exercise_has_its_text_its_answer_and_its_check(name):
 @every_lab
 def test_outputs_are_stored(name):
     """nbval passes a cell that was never run."""
-    for cell in code(solution(name)):
+    for cell in for_the_learner(code(solution(name))):
         assert cell["execution_count"] is not None, source_of(cell)
         outside_functions = re.sub(r"(?m)^def .*(?:\n+ .*)*", "", source_of(cell))
         if re.search(r"print\(|fit\(|plt\.show|Explorer\(", outside_functions):
@@ -67,7 +82,7 @@ def test_outputs_are_stored(name):
 def test_the_quick_tests_leave_out_only_what_training_decides(name):
     offline = [cell for cell in code(solution(name)) if REAL_CORPUS not in tags_of(cell)]
     slow = [cell for cell in code(solution(name)) if SLOW in tags_of(cell)]
-    assert len(slow) <= len(offline) / 4
+    assert len(for_the_learner(slow)) <= len(for_the_learner(offline)) / 4
     for cell in slow:
         assert cell in offline, "a real-corpus cell has a switch of its own"
         assert not printed(cell) or re.search("[≈⇒]", printed(cell)), source_of(cell)
@@ -108,12 +123,20 @@ def test_the_lab_and_the_reference_parts_are_in_step(name):
 
 
 @every_lab
-def test_the_untouched_lab_runs_to_its_end(name, capsys):
-    names = {"__name__": "notebook"}
+def test_the_untouched_lab_runs_to_its_end_and_skips_nothing_silently(
+    name, capsys, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)  # lab 11 trains its worked example, and keeps the runs
+    names, output = {"__name__": "notebook"}, ""
     for cell in code(fresh_lab(name)):
         assert not cell["outputs"] and "SOLUTION" not in source_of(cell)
         exec(source_of(cell), names)
-    output = capsys.readouterr().out
+        if name == "11-project" and "recipe" in names:
+            names["recipe"] = dataclasses.replace(names["recipe"], steps=2)
+            names["pocket"] = dataclasses.replace(names["pocket"], valid=names["pocket"].valid[:2])
+        said = capsys.readouterr().out
+        assert said or "setup" in tags_of(cell) or not may_do_nothing(source_of(cell)), cell
+        output += said
     assert len(re.findall(r"○ Exercise .*: not done yet", output)) == 2 * len(LABS[name])
     assert "✗" not in output and "✓" not in output and "Error" not in output
     assert not names["lab"].complete
@@ -148,3 +171,9 @@ def test_the_transformer_lab_trains_on_a_file_of_the_learners(tmp_path, monkeypa
     assert type(names["own_translator"].model) is names["Transformer"]
     assert names["own_explorer"].sentence.value == names["own"].valid[0].source
     assert "validation BLEU" in capsys.readouterr().out
+
+
+@every_lab
+def test_a_summary_after_a_restart_says_what_to_do(name, capsys):
+    exec(source_of(code(fresh_lab(name))[-1]), {})
+    assert "Run the cells from the top" in capsys.readouterr().out

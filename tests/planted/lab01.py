@@ -3,6 +3,13 @@ SHIFTED = "torch.cat([start, labels[:, :-1]], dim=1)"
 MEAN = "(losses * mask).sum() / mask.sum()"
 CUT = "row[: row.index(eos_id)] if eos_id in row else row"
 
+# From the end of `encode` to the place where `advance` reads its memory.
+BETWEEN = """, self.decoder.start(context)
+
+    def advance(self, tokens, memory, state, need_weights=False):
+        \"""tokens: [batch, steps] token ids. Returns features, the new state, and None.\"""
+        features, state = self.decoder(self.embed(tokens), state, """
+
 WRONG = {
     "pad-batch": [
         ("[pad_id]", "[0]", "pad with 0"),
@@ -11,6 +18,12 @@ WRONG = {
         ("torch.tensor(lengths)", "torch.tensor([len(row) for row in rows])", "after padding"),
         ("torch.tensor(lengths)", "lengths", "must be a tensor"),
         ("torch.tensor(rows)", "torch.Tensor(rows)", "torch.long"),
+        (
+            "torch.tensor(rows), torch.tensor(lengths)",
+            "torch.tensor(lengths), torch.tensor(rows)",
+            "are swapped",
+        ),
+        ("torch.tensor(rows)", "rows", "`tokens` must be a tensor"),
     ],
     "padding-mask": [
         (" < ", " >= ", "inverted"),
@@ -41,6 +54,7 @@ WRONG = {
         ("log_softmax(dim=-1)", "softmax(-1).add(1e-12).log()", "rounds to 0"),
         ("log_softmax(dim=-1)", "sub(logits.exp().sum(-1, keepdim=True).log())", "overflow"),
         (MEAN, "losses[labels != 0].mean()", "Go by the mask"),
+        ("dim=-1", "dim=1", "over the steps"),
     ],
     "encoder": [
         ("lengths - 1", "-1", "after the padding"),
@@ -55,6 +69,14 @@ WRONG = {
             "return self.gru(pack(embedded, lengths.to(embedded.device), True, False))[1][0]",
             "lengths on the CPU",
         ),
+        ("self.gru(embedded)", "self.gru(embedded.detach())", "gradient of `embedded`"),
+        (
+            "states, _ = self.gru(embedded)",
+            "packed = nn.utils.rnn.pack_padded_sequence(embedded, lengths, True, False); "
+            "states, _ = nn.utils.rnn.pad_packed_sequence(self.gru(packed)[0], True); "
+            "return states.take_along_dim(lengths[:, None, None] - 1, 1)[:, 0]",
+            "fail on a GPU",
+        ),
     ],
     "decoder": [
         ("torch.tanh(", "(", "lacks its tanh"),
@@ -65,6 +87,13 @@ WRONG = {
         ("last[0]", "state", "old state"),
         ("readout(states,", "readout(states.roll(1, 1),", "its new state"),
         ("last[0]", "last.squeeze()", "batch of one"),
+        (
+            "self.readout(states, contexts, words), last[0]",
+            "last[0], self.readout(states, contexts, words)",
+            "are swapped",
+        ),
+        ("last[0]", "last[0].detach()", "no gradient"),
+        ("self.bridge(context)", "self.bridge(context.detach())", "gradient of `context`"),
     ],
     "translator": [
         ("(source), lengths", "(source), 0 * lengths + source.shape[1]", "padding changes"),
@@ -74,6 +103,19 @@ WRONG = {
         ("return context,", "return context.detach(),", "gradient"),
         ("return features, state, None", "return features, state", "expected 3 values"),
         ("self.embed(source)", "self.embedding(source)", "with `self.embed`"),
+        (
+            "context, self.decoder.start(context)",
+            "self.decoder.start(context), context",
+            "are swapped",
+        ),
+        ("features, state, None", "state, features, None", "are swapped"),
+        ("features, state, None", "features, None, state", "are swapped"),
+        ("return features,", "return self.project(features),", "returns logits"),
+        (
+            f"return context{BETWEEN}memory",
+            f"self.kept = context; return None{BETWEEN}self.kept",
+            "on `self`",
+        ),
     ],
     "greedy": [
         ("row.index(eos_id)", "row.index(eos_id) + 1", "end token must be left out"),

@@ -3,6 +3,9 @@ LOWEST = "torch.finfo(scores.dtype).min"
 SUM = "self.query_layer(query)[:, None, :] + prepared"
 ROOT = "math.sqrt(prepared.shape[-1])"
 STEP = "step_features, state, step_weights = self.decoder(word, state, memory)"
+VECTOR = "self.vector = nn.Linear(num_units, 1, bias=False)"
+KEY_LAYER = "self.key_layer = nn.Linear(key_size, num_units, bias=False)"
+ZEROED = "; [w.data.zero_() for w in self.parameters()]"
 
 WRONG = {
     "masked-softmax": [
@@ -25,8 +28,9 @@ WRONG = {
         ("(weights[:, None, :] @ values)[:, 0]", "(weights[..., None] * values).mean(1)", "mean"),
         ("[:, 0]", "", "size 1 is left over"),
         ("[:, 0]", ".squeeze()", "size 1 is lost"),
-        ("return context, weights", "return weights, context", "context first"),
+        ("return context, weights", "return weights, context", "must be (context, weights)"),
         ("return context, weights", "return context", "expected 2 values"),
+        ("@ values", "@ values.detach()", "gradient of `values`"),
     ],
     "additive-score": [
         ("torch.tanh(", "(", "tanh is missing"),
@@ -36,6 +40,39 @@ WRONG = {
         ("[:, None, :]", "", "must match the size"),
         ("nn.Linear(num_units, 1, bias=False)", "torch.randn(num_units)", "is not learned"),
         ("self.key_layer(keys)", "self.key_layer(keys).detach()", "gradient of `key_layer"),
+        (
+            VECTOR,
+            VECTOR + ZEROED,
+            "all start at zero",
+        ),
+        (
+            VECTOR,
+            VECTOR + ZEROED.replace("zero_()", "fill_(1)"),
+            "all start equal",
+        ),
+        (
+            VECTOR,
+            VECTOR + "; self.vector.weight.data *= 0; self.key_layer.weight.data *= 0",
+            "U and v",
+        ),
+        (
+            "nn.Linear(num_units, 1, bias=False)",
+            "nn.Parameter(torch.empty(num_units))",
+            "`self.vector` is never given",
+        ),
+        (
+            "nn.Linear(num_units, 1, bias=False)",
+            "nn.Parameter(torch.Tensor(num_units))",
+            "`self.vector` is never given",
+        ),
+        (
+            VECTOR,
+            VECTOR + ".requires_grad_(False)",
+            "never learn",
+        ),
+        ("self.query_layer(query)", "self.query_layer(query.detach())", "gradient of `query`"),
+        ("nn.Linear(key_size,", "nn.LazyLinear(", "lazy layer"),
+        ("nn.Linear(num_units, 1,", "nn.Linear(num_units, num_units,", "sizes of each layer"),
     ],
     "encoder": [
         ("lengths - 1 - positions, positions)", "*[source - 1 - positions] * 2)", "padding reach"),
@@ -47,6 +84,12 @@ WRONG = {
         ("lengths.to(embedded.device)", "lengths", "fail on a GPU"),
         ("source, device=embedded.device", "source", "fail on a GPU"),
         ("dim=-1)", "dim=-1).squeeze()", "batch of one"),
+        (
+            "lengths = lengths.to(embedded.device)[:, None]",
+            "self.rightward(nn.utils.rnn.pack_padded_sequence(embedded, lengths, True, False)); "
+            "lengths = lengths[:, None]",
+            "fail on a GPU",
+        ),
     ],
     "decoder-step": [
         ("torch.tanh(", "(", "lacks its tanh"),
@@ -59,9 +102,13 @@ WRONG = {
         ("readout(state,", "readout(state.detach(),", "gradient"),
         ("[:, 0,", "[:, 1,", "second position"),
         ("[word, context]", "[word, context.squeeze()]", "batch of one"),
+        ("word), state, weights", "word), weights, state", "are swapped"),
+        ("word), state, weights", "word), state.detach(), weights", "no gradient"),
+        ("memory.mask", "~memory.mask", "inverted"),
     ],
     "translator": [
         ("positions < lengths", "positions <= lengths", "padding changes"),
+        ("positions < lengths", "positions >= lengths", "inverted"),
         ("positions < lengths", "positions < 99 + lengths", "padding changes"),
         (STEP, STEP.replace(" state, s", " _, s"), "state that it was given"),
         ("features, weights = [], []", "features, weights, state = [], [], 0 * state", "in pieces"),
@@ -71,6 +118,23 @@ WRONG = {
         ("torch.stack(weights, 1) if need_weights else None", "None", "must return the weights"),
         ("lengths.to(source.device)", "lengths", "fail on a GPU"),
         ("self.decoder.start(annotations)", "self.decoder.start(annotations).float()", "float16"),
+        (
+            "memory, self.decoder.start(annotations)",
+            "self.decoder.start(annotations), memory",
+            "are swapped",
+        ),
+        ("arange(source.shape[1]", "arange(lengths.max()", "wider than its longest"),
+        (
+            "features, weights = [], []",
+            "features, weights, batch = [], [], state.size(0)",
+            "is a pair",
+        ),
+        (
+            "self.decoder.start(annotations)",
+            "self.decoder.bridge(annotations[:, 0].chunk(2, -1)[1]).tanh()",
+            "is a pair",
+        ),
+        ("torch.stack(weights, 1) if", "torch.stack(weights, 2) if", "wrong order"),
     ],
     "lstm": [
         ("self.score(hidden", "self.score(cell", "query is the LSTM's cell"),
@@ -80,12 +144,19 @@ WRONG = {
         ("torch.zeros_like(hidden)", "hidden", "start at zero"),
         ("torch.zeros_like(hidden)", "torch.zeros(hidden.shape)", "fail on a GPU"),
         ("return hidden, torch.zeros_like(hidden)", "return hidden", "expected 2 values"),
+        ("word), (hidden, cell)", "word), (hidden, state[1])", "old cell"),
     ],
     "scaled-dot": [
         (ROOT, "1", "not scaled"),
         (ROOT, "prepared.shape[-1]", "its square root"),
         (ROOT, "math.sqrt(query.shape[-1])", "not from the query's"),
         (ROOT, "math.sqrt(prepared.shape[1])", "sentence's length"),
+        (
+            KEY_LAYER,
+            KEY_LAYER + ZEROED,
+            "all start at zero",
+        ),
+        ("nn.Linear(key_size,", "nn.LazyLinear(", "lazy layer"),
     ],
 }
 

@@ -5,6 +5,7 @@ WRONG = {
         ("hidden[-1]", "hidden[0]", "bottom layer"),
         ("transpose(0, 1)", "reshape(len(valid_lens), len(outputs), -1)", "mixes up"),
         ("annotations, valid_lens)", "annotations, None)", "padding gets weight"),
+        ("hidden[-1]", "hidden[-1].detach()", "gradient of `hidden`"),
     ],
     "decoder": [
         ("top, hidden = ", "top, _ = ", "only the first step"),
@@ -12,8 +13,11 @@ WRONG = {
         ("tops, self.kept_weights = [], []", "tops = []", "new list"),
         ("[word, context]", "[word, 0 * context]", "each step must look"),
         ("torch.cat(tops, dim=1)", "torch.cat(tops, dim=1).squeeze()", "batch of one"),
+        ("(outputs, hidden, valid_lens)", "(hidden, outputs, valid_lens)", "are swapped"),
+        ("dim=1)), (outputs", "dim=1)).softmax(-1), (outputs", "raw logits"),
     ],
     "to-text": [
+        ('words.index("<eos>")]', 'words.index("<eos>")] + [""]', "space is left"),
         ('words.index("<eos>")', 'words.index("<eos>") + 1', "before the first"),
         ("else words)", "else words[:-1])", "keep every word"),
     ],
@@ -27,6 +31,7 @@ WRONG = {
         ("tidy(pair[0]) not in seen", "pair not in training_pairs", "different translation"),
         ("tidy(pair[0]) not in", "pair[0] not in", "after `tidy`"),
         ("{tidy(source)", "{source", "after `tidy`"),
+        ("for pair in pairs", "for pair in dict(pairs).items()", "both be kept"),
     ],
     "sample": [
         ("< num_steps", "< num_steps - 1", "too few"),
@@ -42,6 +47,14 @@ WRONG = {
         ("return outputs, hidden", "return outputs, hidden[[-1, -1]]", "top layer's state"),
         (", total_length=len(embedded)", "", "total_length"),
         ("valid_lens.cpu()", "valid_lens", "lengths on the CPU"),
+        ("return outputs, hidden", "return hidden, outputs", "are swapped"),
+        ("outputs, _ = nn", "outputs = nn", "is a tuple"),
+        ("outputs, _ = nn", "_ = nn", "still packed"),
+        (
+            "return outputs, hidden",
+            "return outputs * (valid_lens > 0)[:, None], hidden",
+            "`valid_lens` on the CPU",
+        ),
     ],
 }
 

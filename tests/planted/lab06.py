@@ -4,7 +4,7 @@ WRONG = {
     "angles": [
         ("0, width, 2", "width // 2", "yours is −m/d"),
         ("(-torch", "(-2 * torch", "yours is −4m/d"),
-        ("(-torch", "(torch", "speeds rise"),
+        ("(-torch", "(torch", "frequencies rise"),
         ("positions[:, None]", "(positions - positions[0])[:, None]", "start from 0"),
         (", device=positions.device", "", "fail on a GPU"),
     ],
@@ -19,6 +19,7 @@ WRONG = {
         (".to(x.dtype)", "", "you return torch.float32"),
         (TURN, "[(a := a * cos - b * sin), a * sin + b * cos]", "from the old pair"),
         ("turned.flatten(-2)", "torch.tensor(turned.flatten(-2).tolist())", "no gradient"),
+        ("x[..., 1::2],", "x[..., 1::2].detach(),", "gradient of `x`"),
     ],
     "distances": [
         (".clamp(min=0)", "", "negative number"),
@@ -30,6 +31,7 @@ WRONG = {
         ("return -", "return ", "must be negative"),
         ("1, num_heads + 1", "num_heads", "numbered from 1"),
         (", device=distance.device", "", "fail on a GPU"),
+        ("[:, None, None]", "[:, None, None].to(distance)", "keep them as floats"),
     ],
     "buckets": [
         (".clamp(max=num_buckets - 1)", "", "past the last"),
@@ -40,6 +42,12 @@ WRONG = {
     "t5-bias": [
         ("permute(2, 0, 1)", "reshape(-1, *distance.shape)", "scatters"),
         ("permute(2, 0, 1)", "transpose(0, 2)", "wrong order"),
+        ("return ", "return -", "no minus sign"),
+        (
+            "self.num_buckets, self.max_distance)",
+            "self.max_distance, self.num_buckets)",
+            "does not have",
+        ),
     ],
 }
 
@@ -70,7 +78,12 @@ RIGHT = {
         [
             """i = torch.arange(num_keys - num_queries, num_keys, device=device)
             return torch.relu(i.unsqueeze(1) - torch.arange(num_keys, device=device))"""
-        ]
+        ],
+        [
+            """from attnbook.attention import causal_mask
+            allowed = causal_mask(num_queries, num_keys, device)
+            return allowed.flip(-1).cumsum(-1).flip(-1).sub(1).relu()"""
+        ],
     ],
     "alibi": [
         ["return torch.stack([-distance / 256 ** ((m + 1) / num_heads) for m in range(num_heads)])"]

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from attnbook.course.checking.exercise import explain
-from attnbook.course.checking.trial import Mistake, compare, insist, map_tensors, tensors_in
+from attnbook.course.checking.trial import Crash, Mistake, compare, insist, map_tensors, tensors_in
 
 # A GPU accepts CPU tensors after the first argument of these.
 MAY_MIX = {"__getitem__", "__setitem__", "copy_", "new_tensor"}
@@ -53,6 +52,28 @@ class OneDevice(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
+class PackingOnMeta(TorchFunctionMode):
+    """The meta device cannot pack, which would end the device check at a packed encoder.
+
+    So those steps run on the CPU, on ones: only the shapes and devices of the results matter.
+    """
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        name = getattr(func, "__name__", "")
+        if name == "cpu" and args[0].is_meta and args[0].ndim == 1 and args[0].dtype == torch.long:
+            return torch.ones_like(args[0], device="cpu")  # lengths, or the order of the rows
+        if name not in PACKED or not args[0].is_meta:
+            return func(*args, **(kwargs or {}))
+
+        def stand_in(tensor: Tensor) -> Tensor:
+            return torch.ones_like(tensor, device="cpu") if tensor.is_floating_point() else tensor
+
+        result = func(*map_tensors(stand_in, args), **(kwargs or {}))
+        return map_tensors(lambda x: x.to("meta") if x.is_floating_point() else x, result)
+
+
 def converted(function: Any, arguments: dict[str, Any], change: Callable[[Tensor], Tensor]) -> Any:
     """Call with every argument changed but `lengths`, which is always whole numbers on the CPU."""
     return function(
@@ -66,14 +87,14 @@ def check_device(function: Any, **arguments: Any) -> None:
         function = copy.deepcopy(function).to("meta")
     diagnosis = f"{WRONG_DEVICE} {LENGTHS_ON_CPU}" if "lengths" in arguments else WRONG_DEVICE
     try:
-        with torch.no_grad(), OneDevice():
+        with torch.no_grad(), PackingOnMeta(), OneDevice():
             result = converted(function, arguments, lambda tensor: tensor.to("meta"))
     except Exception as error:
         if "should be a 1D CPU int64 tensor" in str(error):
             raise Mistake(PACKS_ON_DEVICE) from error
         # Other errors come from reading a value, as `.item()` does, which a GPU allows.
         if isinstance(error, DeviceError) or "same device" in str(error):
-            raise Mistake(f"{diagnosis}\n{explain(error)}") from error
+            raise Crash(diagnosis, error) from error
     else:
         insist(all(tensor.is_meta for tensor in tensors_in(result)), diagnosis)
 
@@ -89,7 +110,7 @@ def check_float16(function: Any, **arguments: Any) -> None:
         try:
             actual = converted(function, arguments, halve)
         except RuntimeError as error:
-            raise Mistake(f"{WRONG_PRECISION}\n{explain(error)}") from error
+            raise Crash(WRONG_PRECISION, error) from error
     for half, full in zip(tensors_in(actual), tensors_in(expected), strict=True):
         insist(half.dtype == torch.float16, WRONG_TYPE.format(half.dtype))
         compare("result", half, full, WRONG_PRECISION, tolerance=0.1)

@@ -18,6 +18,14 @@ class Mistake(Exception):
     """The answer is wrong. The first line says how; any others are the evidence."""
 
 
+class Crash(Mistake):
+    """A mistake that showed as `error`. The verdict adds the learner's line that led to it."""
+
+    def __init__(self, diagnosis: str, error: Exception) -> None:
+        super().__init__(diagnosis)
+        self.error = error
+
+
 def insist(condition: object, diagnosis: str) -> None:
     if not condition:
         raise Mistake(diagnosis)
@@ -47,6 +55,18 @@ def unpack(result: Any, *names: str) -> tuple[Any, ...]:
     return tuple(result)
 
 
+def without_ones(shape: Iterable[int]) -> list[int]:
+    return [size for size in shape if size != 1]
+
+
+def lacking_axes(single: list[str]) -> str:
+    """Words for a result that has too few axes, when those in `single` should have size 1."""
+    if {"batch", "source"} & set(single):  # these have size 1 only by chance
+        return "An axis of size 1 is lost: give `squeeze` the axis to remove."
+    names = " and for ".join(f"`{axis}`" for axis in single)
+    return f"It needs an axis of size 1 for {names}. Indexing with `None` adds one."
+
+
 def expect_shape(name: str, actual: object, **axes: int) -> None:
     shape = list(axes.values())
     if isinstance(actual, Tensor) and list(actual.shape) == shape:
@@ -54,13 +74,17 @@ def expect_shape(name: str, actual: object, **axes: int) -> None:
     advice = "Check the order of what you return."
     if actual is None:
         advice = "Is a `return` missing?"
+    elif isinstance(actual, nn.utils.rnn.PackedSequence):
+        advice = "It is still packed. Unpack it with `pad_packed_sequence`."
+    elif isinstance(actual, tuple):
+        advice = f"It is a tuple: take the item that you need from it. {advice}"
     elif isinstance(actual, Tensor):
         if sorted(actual.shape) == sorted(shape):
             advice = "Its axes are in the wrong order."
-        elif [size for size in actual.shape if size != 1] == shape:
+        elif actual.ndim > len(shape) and without_ones(actual.shape) == without_ones(shape):
             advice = "An axis of size 1 is left over."
-        elif list(actual.shape) == [size for size in shape if size != 1]:
-            advice = "An axis of size 1 is lost: give `squeeze` the axis to remove."
+        elif actual.ndim < len(shape) and without_ones(actual.shape) == without_ones(shape):
+            advice = lacking_axes([axis for axis, size in axes.items() if size == 1])
         elif actual.ndim == len(shape):
             sizes = zip(axes.items(), actual.shape, strict=True)
             axis, wanted, size = next((a, n, size) for (a, n), size in sizes if size != n)
@@ -76,6 +100,7 @@ def expect_shape(name: str, actual: object, **axes: int) -> None:
 
 def side_by_side(name: str, actual: Tensor, expected: Tensor) -> str:
     """The stretch of the last axis around the worst entry, as two columns."""
+    number = "z10.4f" if actual.is_floating_point() or expected.is_floating_point() else "10.0f"
     actual, expected = actual.detach().double(), expected.detach().double()
     errors = (actual - expected).abs().nan_to_num(nan=torch.inf)
     *row, worst = (int(i) for i in torch.unravel_index(errors.argmax(), errors.shape))
@@ -85,7 +110,8 @@ def side_by_side(name: str, actual: Tensor, expected: Tensor) -> str:
         index = (*row, column)
         label = f"{name}{list(index)}".ljust(len(name) + 3 * actual.ndim + 1)
         flag = "" if close(actual[index], expected[index]) else "  ←"
-        lines.append(f"{label}{expected[index].item():z10.4f} {actual[index].item():z10.4f}{flag}")
+        both = " ".join(format(tensor[index].item(), number) for tensor in (expected, actual))
+        lines.append(f"{label}{both}{flag}")
     return "\n".join(lines)
 
 
@@ -138,6 +164,11 @@ def check_untouched(function: Callable[..., Any], **arguments: Any) -> None:
             f"you change `{name}` in place, and the caller still needs it. Operators such as "
             "`+=` and `&=` do that: write `a = a + b`.",
         )
+
+
+def traced(*shape: int) -> Tensor:
+    """Random inputs, to which a gradient can flow back."""
+    return torch.randn(shape, requires_grad=True)
 
 
 def map_tensors(change: Callable[[Tensor], Tensor], nest: Any) -> Any:

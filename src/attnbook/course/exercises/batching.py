@@ -7,7 +7,8 @@ from torch import Tensor
 
 from attnbook.course.checking import oracles
 from attnbook.course.checking.portability import check_device
-from attnbook.course.checking.trial import Trial, compare, describe, expect_shape, insist, unpack
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.trial import Trial, compare, describe, expect_shape, insist
 
 
 def expect_integers(name: str, actual: Tensor) -> None:
@@ -22,10 +23,13 @@ def check_pad_batch(pad_batch: Any, trial: Trial) -> None:
 
     given = [list(sentence) for sentence in sentences]
     trial.last_call = f"sentences of lengths {sizes}, pad_id {pad_id}"
-    tokens, lengths = unpack(pad_batch(given, pad_id), "tokens", "lengths")
+    tokens, lengths = unpack_like(
+        pad_batch(given, pad_id), tokens=(batch, longest), lengths=(batch,)
+    )
     insist(given == sentences, "you changed the caller's lists. `+=` and `sort` work in place.")
+    for name, value in (("tokens", tokens), ("lengths", lengths)):
+        insist(not isinstance(value, list), f"`{name}` must be a tensor. Use `torch.tensor(...)`.")
     expect_shape("tokens", tokens, batch=batch, longest=longest)
-    insist(isinstance(lengths, Tensor), f"`lengths` must be a tensor; got {describe(lengths)}.")
     expect_shape("lengths", lengths, batch=batch)
     expect_integers("tokens", tokens)
     expect_integers("lengths", lengths)
@@ -145,6 +149,10 @@ def check_masked_loss(masked_loss: Any, trial: Trial) -> None:
         ("the mask is inverted. True marks a real token.", lambda: mean(each[~mask])),
         ("you skip each label of 0. Go by the mask.", lambda: mean(each[labels != 0])),
         ("the minus sign is missing.", lambda: -expected),
+        (
+            "the softmax runs over the steps. The vocabulary is the last axis.",
+            lambda: mean(-logits.log_softmax(1).gather(2, labels[:, :, None])[mask]),
+        ),
         (
             "the softmax is taken twice: `cross_entropy` wants logits.",
             lambda: mean(token_losses(logits.softmax(-1), labels)[mask]),

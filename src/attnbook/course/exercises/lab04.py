@@ -8,15 +8,18 @@ import torch
 from torch import Tensor
 
 from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_alone, check_gradients
 from attnbook.course.checking.portability import check_device
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
 from attnbook.course.checking.trial import (
+    Crash,
     Trial,
     close,
     expect_shape,
     insist,
-    unpack,
+    traced,
     verify,
     verify_plain,
 )
@@ -47,7 +50,7 @@ def check_attend(attend: Any, trial: Trial) -> None:
     attention = import_d2l().AdditiveAttention(width, 0.0)
     attention(*torch.zeros(3, 1, 1, width), None)  # its layers get their sizes at the first call
     trial.randomise(attention)
-    hidden, outputs = torch.randn(LAYERS, batch, width), torch.randn(source, batch, width)
+    hidden, outputs = traced(LAYERS, batch, width), traced(source, batch, width)
     lengths = trial.lengths(batch, source)
 
     def contexts(queries: Tensor, annotations: Tensor, lengths: Tensor = lengths) -> Tensor:
@@ -70,14 +73,9 @@ def check_attend(attend: Any, trial: Trial) -> None:
         attend, attention=attention, hidden=hidden, outputs=outputs, valid_lens=lengths
     )
     general = "the query must be the top layer's state, and the outputs both keys and values."
-    verify(
-        "context",
-        "batch queries width",
-        actual,
-        contexts(hidden[-1], annotations),
-        general,
-        mistakes,
-    )
+    expected = contexts(hidden[-1], annotations)
+    verify("context", "batch queries width", actual, expected, general, mistakes)
+    check_gradients(attention, actual, expected, hidden=hidden, outputs=outputs)
 
 
 def decode(
@@ -100,23 +98,31 @@ def decode(
 
 def check_decoder(decoder_class: Any, trial: Trial) -> None:
     batch, source, steps, embedding, width = trial.sizes(5)
-    decoder, tokens = decoder_class(17, embedding, width, LAYERS), torch.randint(17, (batch, steps))
-    outputs, hidden = torch.randn(source, batch, width), torch.randn(LAYERS, batch, width)
+    decoder, tokens = (
+        built(decoder_class, 17, embedding, width, LAYERS),
+        torch.randint(17, (batch, steps)),
+    )
+    outputs, hidden = traced(source, batch, width), traced(LAYERS, batch, width)
     state = (outputs, hidden, trial.lengths(batch, source))
     trial.call(decoder, tokens=tokens, state=state)  # sizes the attention's layers
     trial.randomise(decoder)
 
     earlier = decoder.attention_weights
-    logits, new_state = unpack(trial.call(decoder, tokens=tokens, state=state), "logits", "state")
+    result = trial.call(decoder, tokens=tokens, state=state)
+    logits, new_state = unpack_like(result, logits=(batch, steps, 17), state=None)
     kept = decoder.attention_weights
     orders = [decode(decoder, tokens, state, word_first) for word_first in (True, False)]
     expected, last, weights = next((run for run in orders if close(logits, run[0])), orders[0])
-    general = "each step must look with the hidden state so far, then step, then apply `dense`."
+    general = "each step must look with the hidden state so far, step on from it, and use `dense`."
     if isinstance(logits, Tensor) and close(logits[:, :1], expected[:, :1]):
         general = "only the first step is right. Carry the hidden state from step to step."
+    if any(close(logits, run[0].softmax(-1)) for run in orders):
+        general = "return the raw logits. The loss takes the softmax itself."
     verify("logits", "batch steps vocab", logits, expected, general)
 
-    new_outputs, new_hidden, _ = unpack(new_state, "outputs", "hidden", "valid_lens")
+    new_outputs, new_hidden, _ = unpack_like(
+        new_state, outputs=outputs.shape, hidden=hidden.shape, valid_lens=None
+    )
     verify("outputs", "source batch width", new_outputs, outputs, "return the outputs unchanged.")
     general = "the state that you return must hold the hidden state after the last step."
     verify("hidden", "layers batch width", new_hidden, last.transpose(0, 1), general)
@@ -128,7 +134,7 @@ def check_decoder(decoder_class: Any, trial: Trial) -> None:
     verify(
         "weights", "batch steps source", torch.cat(kept, 1), weights, "keep each step's weights."
     )
-    check_gradients(decoder, logits, expected)
+    check_gradients(decoder, logits, expected, outputs=outputs, hidden=hidden)
 
     def batch_first(tokens: Tensor, outputs: Tensor, hidden: Tensor, lengths: Tensor) -> Any:
         return decoder(tokens, (outputs.transpose(0, 1), hidden.transpose(0, 1), lengths))[0]
@@ -145,7 +151,8 @@ def check_to_text(to_text: Any, trial: Trial) -> None:
         ([a, b, c], f"{a} {b} {c}", "with no <eos>, keep every word."),
         (["<eos>", a], "", "a row that starts with <eos> is the empty string."),
     ]:
-        verify_plain(to_text(vocab[words], vocab), expected, diagnosis)
+        mistakes = {"a space is left at the end.": f"{expected} "}
+        verify_plain(to_text(vocab[words], vocab), expected, diagnosis, mistakes)
 
 
 def check_attention_map(attention_map: Any, trial: Trial) -> None:
@@ -170,13 +177,16 @@ def check_unseen(unseen: Any, trial: Trial) -> None:
     new = [("They wait.", "Ils attendent."), ("We sing well.", "Nous chantons.")]
     trial.random.shuffle(new)
     new.append((new[0][0], "Une autre traduction."))
+    merged = "two new pairs that share a source must both be kept."
     for seen, diagnosis in [
         (training[1], "return every pair whose source is new, unchanged and in their order."),
         (("she works .", "elle bosse ."), "a different translation does not make a source new."),
         (("we sing .", "nous chantons ."), "compare the sources of both lists after `tidy`."),
         (("She works.", "Elle travaille."), "compare the sources of both lists after `tidy`."),
     ]:
-        verify_plain(unseen([new[0], seen, *new[1:]], list(training)), new, diagnosis)
+        actual = unseen([new[0], seen, *new[1:]], list(training))
+        insist(actual not in (new[:2], new[:0:-1]), merged)
+        verify_plain(actual, new, diagnosis)
 
 
 def check_sample(fair_sample: Any, trial: Trial) -> None:
@@ -193,7 +203,8 @@ def check_sample(fair_sample: Any, trial: Trial) -> None:
         sample = fair_sample(given, count, num_steps, 0)
     except ValueError as error:
         too_few = "larger than population" in str(error)
-        insist(not too_few, "too few pairs pass. A side of `num_steps - 1` tokens still fits.")
+        advice = "Count tokens, not characters. A side of `num_steps - 1` tokens still fits."
+        insist(not too_few, f"too few pairs pass. {advice}")
         raise
     insist(isinstance(sample, list), "return a list of pairs.")
     insist(given == pairs, "you changed the caller's list.")
@@ -211,7 +222,7 @@ def check_sample(fair_sample: Any, trial: Trial) -> None:
 
 def check_encoder(encoder_class: Any, trial: Trial) -> None:
     batch, source, embedding, width = trial.sizes(4)
-    encoder = trial.randomise(encoder_class(17, embedding, width, LAYERS))
+    encoder = trial.randomise(built(encoder_class, 17, embedding, width, LAYERS))
     tokens, lengths = torch.randint(17, (batch, source)), trial.lengths(batch, source - 1)
 
     def read(row: Tensor) -> Tensor:
@@ -223,7 +234,7 @@ def check_encoder(encoder_class: Any, trial: Trial) -> None:
     states = torch.stack([read(row) for row in tokens])  # [batch, source, layers, width]
     last = states[torch.arange(batch), lengths - 1].transpose(0, 1)
     result = trial.call(encoder, tokens=tokens, valid_lens=lengths)
-    outputs, hidden = unpack(result, "outputs", "hidden")
+    outputs, hidden = unpack_like(result, outputs=(source, batch, width), hidden=last.shape)
     mistakes = {
         "the state is taken after the padding.": states[:, -1].transpose(0, 1),
         "every layer gets the top layer's state.": last[-1].expand_as(last),
@@ -237,11 +248,24 @@ def check_encoder(encoder_class: Any, trial: Trial) -> None:
     general = "the outputs must be the top layer's states, and finite at the padding."
     verify("outputs", "source batch width", outputs * real, tops * real, general)
     check_gradients(encoder, hidden, last)
+    check_gradients(encoder, outputs * real, tops * real)
     if trial.is_last:
-        check_device(encoder, tokens=tokens[:, :2], valid_lens=lengths.clamp(max=2))
+        check_either_device(encoder, tokens[:, :2], lengths.clamp(max=2))
 
 
-EXERCISES = (
+def check_either_device(encoder: Any, tokens: Tensor, valid_lens: Tensor) -> None:
+    check_device(encoder, tokens=tokens, valid_lens=valid_lens)
+    try:
+        check_device(encoder, tokens=tokens, lengths=valid_lens)  # that name stays on the CPU
+    except Crash as crash:
+        diagnosis = (
+            "this would fail with the tokens on a GPU and `valid_lens` on the CPU. Move it with "
+            "`.to(tokens.device)` before it meets them."
+        )
+        raise Crash(diagnosis, crash.error) from crash
+
+
+EXERCISES = one_lab(
     Exercise("attend", "attend", check_attend),
     Exercise("decoder", "Decoder", check_decoder, ("attend",)),
     Exercise("to-text", "to_text", check_to_text),
@@ -249,4 +273,5 @@ EXERCISES = (
     Exercise("unseen", "unseen", check_unseen),
     Exercise("sample", "fair_sample", check_sample),
     Exercise("encoder", "StoppingEncoder", check_encoder),
+    supplied=("tidy",),
 )

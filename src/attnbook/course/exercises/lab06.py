@@ -8,13 +8,26 @@ import torch
 from torch import Tensor
 
 from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.model_checks import check_gradients
 from attnbook.course.checking.portability import check_device, check_made_on_device, check_portable
-from attnbook.course.checking.trial import Trial, check_untouched, close, insist, verify
+from attnbook.course.checking.starts import built
+from attnbook.course.checking.trial import (
+    Crash,
+    Trial,
+    check_untouched,
+    close,
+    insist,
+    traced,
+    verify,
+)
 
 FROM_ZERO = "your positions start from 0. Use the ones that you are given."
 NOT_WHOLE = "the result must hold whole numbers, such as those of type `torch.long`."
+PAST_THE_TABLE = (
+    "you look up a row that the table does not have. It has one for each bucket, so give it "
+    "`buckets(distance, self.num_buckets, self.max_distance)`."
+)
 
 
 def positions_and_width(trial: Trial) -> tuple[range, int]:
@@ -31,7 +44,7 @@ def check_angles(angles: Any, trial: Trial) -> None:
             :, : width // 2
         ],
         "the exponent is −2m/d, and yours is −4m/d.": expected**2 / positions[:, None],
-        "the speeds rise. The exponent is negative.": positions[:, None] ** 2 / expected,
+        "the frequencies rise. The exponent is negative.": positions[:, None] ** 2 / expected,
     }
     actual = trial.call(angles, positions=positions, width=width)
     general = "each angle must be the position times 10000^(−2m/d)."
@@ -58,7 +71,7 @@ def check_sinusoids(sinusoids: Any, trial: Trial) -> None:
 
 def check_rope(rope: Any, trial: Trial) -> None:
     places, width = positions_and_width(trial)
-    x, positions = torch.randn(2, 6, len(places), width), torch.tensor(places)
+    x, positions = traced(2, 6, len(places), width), torch.tensor(places)
 
     def turned(angles: Tensor, partner: Callable[[int], list[int]]) -> Tensor:
         result = x.double()
@@ -85,10 +98,10 @@ def check_rope(rope: Any, trial: Trial) -> None:
         ),
         FROM_ZERO: turned(angles - angles[0], neighbours),
     }
-    actual = trial.call(rope, x=x.clone().requires_grad_(), positions=positions)
+    actual = trial.call(rope, x=x, positions=positions)
     general = "each pair of neighbouring components must turn through its own angle."
     verify("result", "batch heads length head", actual, expected, general, mistakes)
-    insist(actual.requires_grad, "no gradient flows back to `x`. Look for `torch.tensor(...)`.")
+    check_gradients(None, actual, expected, x=x)
     check_untouched(rope, x=x, positions=positions)
     check_portable(rope, x=x, positions=positions)
     far = positions + 3001
@@ -124,6 +137,7 @@ def check_alibi(alibi: Any, trial: Trial) -> None:
         mistakes = {
             "the bias favours far keys. It must be negative.": -expected,
             "the heads are numbered from 1, not from 0.": expected * 2 ** (8 / heads),
+            "every bias is 0. The slopes are fractions, so keep them as floats.": 0 * expected,
         }
         actual = trial.call(alibi, distance=distance, num_heads=heads)
         general = "head m's bias must be −2^(−8m/H) times the distance."
@@ -168,26 +182,47 @@ def check_buckets(buckets: Any, trial: Trial) -> None:
 
 def check_t5_bias(bias_class: Any, trial: Trial) -> None:
     (heads, *shape), (count, limit) = trial.sizes(3), bucket_sizes(trial)
-    bias, distance = trial.randomise(bias_class(heads, count, limit)), torch.randint(60, shape)
+    bias, distance = (
+        trial.randomise(built(bias_class, heads, count, limit)),
+        torch.randint(60, shape),
+    )
     rows = [[min(bucket(d, count, limit), count - 1) for d in row] for row in distance.tolist()]
     expected = torch.stack([column[torch.tensor(rows)] for column in bias.table.weight.double().T])
     mistakes = {
         "`reshape` scatters the heads. Move the axis with `permute`.": expected.permute(
             1, 2, 0
-        ).reshape(expected.shape)
+        ).reshape(expected.shape),
+        "this bias needs no minus sign: training chooses the signs.": -expected,
     }
-    actual = trial.call(bias, distance=distance)
+    try:
+        actual = trial.call(bias, distance=distance)
+    except IndexError as error:
+        if "index out of range" not in str(error):
+            raise
+        raise Crash(PAST_THE_TABLE, error) from error
     general = "each entry must be the table's number for that head and that distance's bucket."
     verify("bias", "heads queries keys", actual, expected, general, mistakes)
     check_gradients(bias, actual, expected)
 
 
-EXERCISES = (
-    Exercise("angles", "angles", check_angles),
-    Exercise("sinusoids", "sinusoids", check_sinusoids, ("angles",)),
-    Exercise("rope", "rope", check_rope, ("angles",)),
-    Exercise("distances", "distances", check_distances),
-    Exercise("alibi", "alibi", check_alibi),
-    Exercise("buckets", "buckets", check_buckets),
-    Exercise("t5-bias", "T5Bias", check_t5_bias, ("buckets",)),
+EXERCISES = one_lab(
+    Exercise("angles", "angles", check_angles, counterparts=("position_angles",)),
+    Exercise(
+        "sinusoids",
+        "sinusoids",
+        check_sinusoids,
+        ("angles",),
+        counterparts=("sinusoids", "SinusoidalPositions"),
+    ),
+    Exercise(
+        "rope",
+        "rope",
+        check_rope,
+        ("angles",),
+        counterparts=("rotate_pairs", "fused_rotate_pairs", "RotaryPositions"),
+    ),
+    Exercise("distances", "distances", check_distances, counterparts=("key_offsets",)),
+    Exercise("alibi", "alibi", check_alibi, counterparts=("alibi_slopes", "AlibiPositions")),
+    Exercise("buckets", "buckets", check_buckets, counterparts=("t5_buckets",)),
+    Exercise("t5-bias", "T5Bias", check_t5_bias, ("buckets",), counterparts=("T5Positions",)),
 )

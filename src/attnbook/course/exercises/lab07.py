@@ -1,7 +1,8 @@
 """Lab 7: the Transformer, its loss and its schedule. Attribute names here come from the stubs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,11 +10,27 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from attnbook.course.checking import oracles
-from attnbook.course.checking.exercise import Exercise
+from attnbook.course.checking import oracles, shortcuts
+from attnbook.course.checking.exercise import Exercise, one_lab
+from attnbook.course.checking.masks import (
+    CAUSAL_MISTAKES,
+    causal_mask,
+    check_not_inverted,
+)
 from attnbook.course.checking.model_checks import check_gradients, check_model, unused_part
 from attnbook.course.checking.portability import check_portable
-from attnbook.course.checking.trial import Trial, check_untouched, close, insist, unpack, verify
+from attnbook.course.checking.returns import unpack_like
+from attnbook.course.checking.starts import built
+from attnbook.course.checking.trial import (
+    Trial,
+    check_untouched,
+    close,
+    compare,
+    expect_shape,
+    insist,
+    traced,
+    verify,
+)
 
 STREAM = "batch length width"
 
@@ -29,13 +46,37 @@ class Sizes(NamedTuple):
     dropout: float = 0.0
 
 
+def verify_against(
+    name: str,
+    axes: str,
+    actual: Any,
+    oracle: Callable[[str], Tensor],
+    otherwise: str,
+    mistakes: Mapping[str, str],
+) -> Tensor:
+    """`oracle` makes the mistake that it is given by name, or none. Returns the right result."""
+    expected = oracle("")
+    expect_shape(name, actual, **dict(zip(axes.split(), expected.shape, strict=True)))
+    suspects = [(words, partial(oracle, mistake)) for mistake, words in mistakes.items()]
+    compare(name, actual, expected, otherwise, suspects)
+    return expected
+
+
 def normed(norm: Any, x: Tensor) -> Tensor:
     return F.layer_norm(x.double(), x.shape[-1:], norm.gain.double(), norm.bias.double())
 
 
+def two_layers(network: Any) -> list[Any]:
+    """A feed-forward network's layers. They may have other names, as in an `nn.Sequential`."""
+    layers = [part for part in network.modules() if isinstance(part, nn.Linear)]
+    is_renamed = not all(hasattr(getattr(network, n, None), "weight") for n in ("hidden", "output"))
+    return layers if is_renamed and len(layers) == 2 else [network.hidden, network.output]
+
+
 def fed(network: Any, x: Tensor, bend: Callable[[Tensor], Tensor] = torch.relu) -> Tensor:
-    hidden = [bend(oracles.linear(network.hidden, row)) for row in x.flatten(0, -2)]
-    return torch.stack([oracles.linear(network.output, row) for row in hidden]).view(x.shape)
+    first, second = two_layers(network)
+    hidden = [bend(oracles.linear(first, row)) for row in x.flatten(0, -2)]
+    return torch.stack([oracles.linear(second, row) for row in hidden]).view(x.shape)
 
 
 def plain_block(
@@ -44,10 +85,10 @@ def plain_block(
     """One unpadded sentence through an encoder block or, given a `source`, a decoder block."""
     weights = None
 
-    def attend_within(x: Tensor) -> Tensor:
-        causal = source is not None and mistake != "no causal mask"
-        mask = (oracles.earlier(len(x), len(x)) >= 0) | (not causal)
-        return oracles.multi_head(block.attention, x, x, mask)[0]
+    def attend_within(read: Tensor) -> Tensor:
+        mask = causal_mask(oracles.earlier(len(x), len(x)), mistake) | (source is None)
+        keys = x if mistake == "raw keys" else read
+        return oracles.multi_head(block.attention, read, keys, mask)[0]
 
     def attend_across(x: Tensor) -> Tensor:
         nonlocal weights
@@ -58,38 +99,43 @@ def plain_block(
 
     if source is not None and mistake == "norms the source":
         source = normed(block.cross_norm, source)
-    sublayers: list[tuple[Any, Callable[[Tensor], Tensor]]] = [
-        (block.attention_norm, attend_within),
-        *([] if source is None else [(block.cross_norm, attend_across)]),
-        (block.feed_norm, partial(fed, block.feed_forward)),
+    sublayers: list[tuple[str, Callable[[Tensor], Tensor]]] = [
+        ("attention", attend_within),
+        *([] if source is None else [("cross", attend_across)]),
+        ("feed", partial(fed, block.feed_forward)),
     ]
-    for norm, sublayer in sublayers:
+    for name, sublayer in sublayers:
+        norm = getattr(block, f"{name}_norm")
         read = normed(block.attention_norm if mistake == "one norm" else norm, x)
         if mistake == "post-norm":
             x = normed(norm, x + sublayer(x))
         else:
-            x = {"adds to the copy": read, "no residual": 0 * x}.get(mistake, x) + sublayer(read)
+            kept = read if mistake in ("adds to the copy", f"{name} adds to the copy") else x
+            x = sublayer(read) + (0 if mistake == "no residual" else kept)
     return x, weights
 
 
+TO_THE_COPY = "you add to the normalised copy. Add to the stream as it was before."
 BLOCK_MISTAKES = {
     "post-norm": "this is post-norm. Normalise the sub-layer's input, and leave the sum alone.",
-    "adds to the copy": "you add to the normalised copy. Add to the stream as it was before.",
+    "adds to the copy": TO_THE_COPY,
+    **{f"{name} adds to the copy": TO_THE_COPY for name in ("attention", "cross", "feed")},
+    "raw keys": "the keys and values come from the normalised copy too.",
     "no residual": "the residual connections are missing. Add each result to the stream.",
     "one norm": "one norm serves every sub-layer. Each has its own.",
-    "no causal mask": "the future leaks: self-attention needs the causal mask.",
 }
 DECODER_MISTAKES = {
     **BLOCK_MISTAKES,
+    **CAUSAL_MISTAKES,
     "norms the source": "`cross_norm` is for the stream. The annotations are normalised already.",
 }
 
 
 def check_layer_norm(norm_class: Any, trial: Trial) -> None:
     batch, length, width = trial.sizes(3)
-    norm = trial.randomise(norm_class(width))
+    norm = trial.randomise(built(norm_class, width))
     # The first inputs vary too much for ε to matter, and the last so little that it does.
-    for x in (9 * torch.randn(batch, length, width) + 1, 0.003 * torch.randn(batch, length, width)):
+    for x in (9 * traced(batch, length, width) + 1, 0.003 * traced(batch, length, width)):
         centred, variance = x - x.mean(-1, keepdim=True), x.var(-1, keepdim=True, correction=0)
         spreads = {
             "the variance is divided by d − 1. Divide it by d.": (
@@ -99,6 +145,8 @@ def check_layer_norm(norm_class: Any, trial: Trial) -> None:
             "ε belongs inside the square root.": variance.sqrt() + 1e-5,
             "ε is missing.": variance.sqrt(),
             "ε must be 1e-5.": (variance + 1e-6).sqrt(),
+            "ε must be 1e-5. In Python, `10e-5` is ten times that.": (variance + 1e-4).sqrt(),
+            "you sum the squares. Take their mean.": (width * variance + 1e-5).sqrt(),
         }
         mistakes = {words: norm.gain * centred / s + norm.bias for words, s in spreads.items()}
         mistakes["the gain and the bias are not used."] = F.layer_norm(x, (width,))
@@ -106,37 +154,54 @@ def check_layer_norm(norm_class: Any, trial: Trial) -> None:
         general = "normalise each token over its own components, with ε, the gain and the bias."
         general = f"{general} {unused_part(norm, actual, expected)}".strip()
         verify("result", STREAM, actual, expected, general, mistakes)
-    check_gradients(norm, actual, expected)
+    check_gradients(norm, actual, expected, x=x)
     check_portable(norm, x=torch.randn(batch, length, width))
 
 
 def check_feed_forward(network_class: Any, trial: Trial) -> None:
     batch, length, width, hidden = trial.sizes(4)
-    network, x = trial.randomise(network_class(width, hidden)), torch.randn(batch, length, width)
+    network, x = trial.randomise(built(network_class, width, hidden)), traced(batch, length, width)
     actual, expected = trial.call(network, x=x), fed(network, x)
     mistakes = {
         "the ReLU is missing, so the two layers are one linear map.": fed(network, x, torch.clone),
         "nothing comes after the second layer.": expected.relu(),
         "the block adds the input; this network does not.": x + expected,
     }
-    verify("result", STREAM, actual, expected, "it must be W₂ max(0, W₁ x + b₁) + b₂.", mistakes)
-    check_gradients(network, actual, expected)
+    general = "it must be W₂ max(0, W₁ x + b₁) + b₂."
+    if unused := unused_part(network, actual, expected):
+        general = f"{general} {unused} Keep just two linear layers, and use both."
+    verify("result", STREAM, actual, expected, general, mistakes)
+    check_gradients(network, actual, expected, x=x)
+
+
+@torch.no_grad()
+def with_dropout(module: Any, share: float, training: bool, *inputs: Tensor) -> Tensor:
+    module.dropout = nn.Dropout(share)
+    result = module.train(training)(*inputs)
+    return result if isinstance(result, Tensor) else result[0]
+
+
+def check_dropout_stops(module: Any, *inputs: Tensor) -> None:
+    insist(
+        close(with_dropout(module, 0.5, False, *inputs), with_dropout(module, 0.0, False, *inputs)),
+        "your dropout stays on after `.eval()`, so translations would be random. `F.dropout` does "
+        "that unless it is told otherwise. Call `self.dropout`, which switches itself off.",
+    )
 
 
 def check_dropout(block: Any, x: Tensor, *others: Tensor) -> None:
     """If dropout zeroes every update and nothing else, the stream comes through unchanged."""
-    block.train().dropout = nn.Dropout(1.0)
-    result = block(x, *others)
+    check_dropout_stops(block, x, *others)
     insist(
-        close(result if isinstance(result, Tensor) else result[0], x),
+        close(with_dropout(block, 1.0, True, x, *others), x),
         "apply `self.dropout` to each sub-layer's result before you add it, and not to the stream.",
     )
 
 
 def check_encoder_block(block_class: Any, trial: Trial) -> None:
     batch, length = trial.sizes(2)
-    block, lengths = trial.randomise(block_class(Sizes())), trial.lengths(batch, length)
-    x, real = torch.randn(batch, length, Sizes().width), torch.arange(length) < lengths[:, None]
+    block, lengths = trial.randomise(built(block_class, Sizes())), trial.lengths(batch, length)
+    x, real = traced(batch, length, Sizes().width), torch.arange(length) < lengths[:, None]
 
     def run(mistake: str = "") -> Tensor:
         rows = [plain_block(block, x[b, :n], None, mistake)[0] for b, n in enumerate(lengths)]
@@ -145,18 +210,20 @@ def check_encoder_block(block_class: Any, trial: Trial) -> None:
     mask, expected = real[:, None, None, :], run()
     actual = trial.call(block, x=x, mask=mask)
     actual = actual * real[:, :, None] if getattr(actual, "shape", None) == x.shape else actual
-    wrong = {} if close(actual, expected) else {w: run(m) for m, w in BLOCK_MISTAKES.items()}
+    check_not_inverted(actual, expected, lambda: block(x.clone(), ~mask) * real[:, :, None])
     general = "give attention the normalised copy, twice, and the mask. Add to the stream itself."
-    verify("x", STREAM, actual, expected, general, wrong)
+    verify_against(
+        "x", STREAM, actual, lambda m: run(m) if m else expected, general, BLOCK_MISTAKES
+    )
     check_untouched(block, x=x, mask=mask)
-    check_gradients(block, actual, expected)
+    check_gradients(block, actual, expected, x=x)
     check_dropout(block, x, mask)
 
 
 def check_decoder_block(block_class: Any, trial: Trial) -> None:
     batch, length, steps = trial.sizes(3)
-    block, lengths = trial.randomise(block_class(Sizes())), trial.lengths(batch, length)
-    x, annotations = (torch.randn(batch, size, Sizes().width) for size in (steps, length))
+    block, lengths = trial.randomise(built(block_class, Sizes())), trial.lengths(batch, length)
+    x, annotations = (traced(batch, size, Sizes().width) for size in (steps, length))
     mask = (torch.arange(length) < lengths[:, None])[:, None, None, :]
 
     def run(mistake: str = "") -> tuple[Tensor, Tensor]:
@@ -167,17 +234,20 @@ def check_decoder_block(block_class: Any, trial: Trial) -> None:
         return torch.stack([row for row, _ in rows]), torch.stack(weights)
 
     result = trial.call(block, x=x, annotations=annotations, source_mask=mask, need_weights=True)
-    (actual, weights), (expected, true_weights) = unpack(result, "x", "weights"), run()
-    wrong = {} if close(actual, expected) else {w: run(m)[0] for m, w in DECODER_MISTAKES.items()}
+    expected, true_weights = run()
+    actual, weights = unpack_like(result, x=expected, weights=None)
+    check_not_inverted(actual, expected, lambda: block(x.clone(), annotations, ~mask, True)[0])
     general = "check the order of the three sub-layers, and what each attention is given."
-    if wrong:
+    if not close(actual, expected):
         general = f"{general} {unused_part(block, actual, expected)}".strip()
-    verify("x", STREAM, actual, expected, general, wrong)
+    verify_against(
+        "x", STREAM, actual, lambda m: run(m)[0] if m else expected, general, DECODER_MISTAKES
+    )
     insist(weights is not None, "pass `need_weights` on to the cross-attention.")
     general = "return the weights of the cross-attention."
     verify("weights", "batch heads steps source", weights, true_weights, general)
     check_untouched(block, x=x, annotations=annotations, source_mask=mask)
-    check_gradients(block, actual, expected)
+    check_gradients(block, actual, expected, x=x, annotations=annotations)
     check_dropout(block, x, annotations, mask)
     if trial.is_last:
         check_portable(block, x=x, annotations=annotations, source_mask=mask)
@@ -190,7 +260,7 @@ def embedded(embeddings: Any, tokens: Tensor) -> Tensor:
 
 def check_embeddings(embeddings_class: Any, trial: Trial) -> None:
     (batch, length), (vocab, width) = trial.sizes(2), Sizes()[:2]
-    embeddings = trial.randomise(embeddings_class(vocab, width))
+    embeddings = trial.randomise(built(embeddings_class, vocab, width))
     tokens, table = torch.randint(vocab, (batch, length)), embeddings.table.weight.double()
     rows, places, scale = table[tokens], oracles.sinusoids(range(length), width), math.sqrt(width)
     mistakes = {
@@ -198,22 +268,30 @@ def check_embeddings(embeddings_class: Any, trial: Trial) -> None:
         "the rows are not multiplied by √d.": rows + places,
         "the positions are multiplied by √d too. Scale the rows, then add.": scale
         * (rows + places),
+        "the sinusoids have become whole numbers. Give them the rows' type, not the tokens'.": (
+            scale * rows + places.trunc()
+        ),
     }
     actual, general = (
         trial.call(embeddings, tokens=tokens),
         "it must be √d times the row, plus the sinusoids.",
     )
     verify("result", STREAM, actual, embedded(embeddings, tokens), general, mistakes)
+    check_gradients(embeddings, actual, embedded(embeddings, tokens))
 
-    features = torch.randn(batch, length, width)
+    features = traced(batch, length, width)
     expected = torch.stack([(features * row).sum(-1) for row in table], dim=-1)
     logits = trial.call(embeddings.logits, features=features)
     general = "each logit must be the dot product of the features with that token's row."
-    mistakes = {"the logits are not scaled.": scale * expected}
+    mistakes = {
+        "you multiply the logits by √d. Only the way in is scaled.": scale * expected,
+        "you divide the logits by √d. Only the way in is scaled.": expected / scale,
+        "return the logits themselves. The loss applies the softmax.": expected.softmax(-1),
+    }
     verify("logits", "batch length vocab", logits, expected, general, mistakes)
     general = "`logits` must work for any leading axes, since the trainer leaves out the padding."
     verify("logits", "tokens vocab", embeddings.logits(features[0]), expected[0], general)
-    check_gradients(embeddings, logits, expected)
+    check_gradients(embeddings, logits, expected, features=features)
     check_portable(embeddings, tokens=tokens)
 
 
@@ -228,14 +306,42 @@ def translate(model: Any, source: Tensor, target: Tensor) -> tuple[Tensor, Tenso
     return logits, weights.mean(0)
 
 
+@torch.no_grad()
+def misread_interface(model: Any, vocab: int) -> str:
+    """Words for a Transformer that returns the wrong things from `encode` or a later `advance`."""
+    source, target = torch.randint(vocab, (2, 1, 5))
+    with suppress(Exception):  # `check_model` explains a model that cannot run
+        memory, state = model.encode(source, torch.tensor([5]))
+        if isinstance(state, Tensor) and state.dtype == torch.bool:
+            return (
+                "`encode` returns the mask in place of the first state. The mask is part of the "
+                "memory, so return `(..., mask), state`."
+            )
+        first, state, _ = model.advance(target[:, :3], memory, state)
+        later, _, _ = model.advance(target[:, 3:], memory, state)
+        if first.shape[:-1] == (1, 3) and later.shape[1] != 2:
+            return (
+                "after 3 earlier tokens, `advance` must return the features of its 2 new ones, and "
+                f"you return {later.shape[1]}. Which tokens go through your blocks, and which of "
+                "them do you keep?"
+            )
+    return ""
+
+
+def check_interface(model: Any, vocab: int) -> None:
+    diagnosis = misread_interface(model, vocab)
+    insist(not diagnosis, diagnosis)
+
+
 def check_translator(model_class: Any, trial: Trial) -> None:
-    model, sizes = trial.randomise(model_class(Sizes())), Sizes()
+    model, sizes = trial.randomise(built(model_class, Sizes())), Sizes()
+    check_interface(model, sizes.vocab)
     check_model(model, trial, [partial(translate, model)], sizes.vocab, sizes.width)
 
-    # If dropout zeroes the embeddings, no token can make a difference.
-    model.train().dropout = nn.Dropout(1.0)
     tokens, lengths = torch.randint(sizes.vocab, (2, 5)), torch.tensor([5, 5])
-    first, second = model(tokens, lengths, tokens)
+    check_dropout_stops(model, tokens, lengths, tokens)
+    # If dropout zeroes the embeddings, no token can make a difference.
+    first, second = with_dropout(model, 1.0, True, tokens, lengths, tokens)
     insist(close(first, second), "embed both sides with `self.embed`, which includes the dropout.")
 
 
@@ -253,6 +359,7 @@ def check_smoothed_loss(smoothed_loss: Any, trial: Trial) -> None:
         mistakes = {
             "padding counts. Take the mean over the real tokens.": each.mean(),
             "you divide by every position. Divide by the real ones.": (each * mask).mean(),
+            "the mask is inverted. True marks a real token.": each[~mask].mean(),
             "that is the sum; return the mean.": each[mask].sum(),
             "there is no smoothing.": losses(0.0)[mask].mean(),
             "ε is spread over the wrong tokens only. Spread it over all V.": losses(
@@ -260,18 +367,34 @@ def check_smoothed_loss(smoothed_loss: Any, trial: Trial) -> None:
             )[mask].mean(),
             "the second term needs dividing by V.": each[mask].mean()
             + smoothing * (vocab - 1) * uniform,
+            "the second term is divided by V twice. A mean divides already.": each[mask].mean()
+            - smoothing * (1 - 1 / vocab) * uniform,
+            "the second term has the wrong sign. Both have a minus.": each[mask].mean()
+            - 2 * smoothing * uniform,
+            "that is a mean of the sentences' means. Take one mean, over all the real tokens.": (
+                (each * mask).sum(1) / mask.sum(1)
+            ).mean(),
         }
         loss = trial.call(
             smoothed_loss, logits=logits, labels=labels, mask=mask, smoothing=smoothing
         )
-        insist(isinstance(loss, Tensor) and loss.ndim == 0, "return a tensor of one number.")
+        insist(
+            isinstance(loss, Tensor) and loss.ndim == 0,
+            "return a tensor of one number. `.item()` would lose the gradient.",
+        )
         general = "it must be the mean of the formula over the real tokens."
         mistakes = {words: value[None] for words, value in mistakes.items()}
         verify("loss", "one", loss[None], each[mask].mean()[None], general, mistakes)
-    insist(loss.requires_grad, "no gradient flows from the loss back to the logits.")
+        check_gradients(None, loss, each[mask].mean(), logits=logits)
+    extreme = smoothed_loss(100 * logits, labels, mask, 0.1)
     insist(
-        smoothed_loss(100 * logits, labels, mask, 0.1).isfinite(),
+        extreme.isfinite(),
         "a tiny probability rounds to 0, and its logarithm is infinite. Use `log_softmax`.",
+    )
+    insist(
+        close(extreme, losses(0.1, 100 * logits)[mask].mean()),
+        "the loss is too small when a probability is tiny. A floor under the probabilities hides "
+        "the worst errors, and stops their gradient. Use `log_softmax`, which needs none.",
     )
 
 
@@ -291,6 +414,7 @@ def check_schedule(learning_rate: Any, trial: Trial) -> None:
             rises / (2 * warmup**1.5), falls
         ),
         "the factor 1/√d is missing.": expected * math.sqrt(width),
+        "`width ** -1 / 2` is half of 1/d. Write `width ** -0.5`.": expected / (2 * width**0.5),
     }
     rates = [learning_rate(step, width, warmup) for step in steps]
     insist(None not in rates, "your function returns None. Is a `return` missing?")
@@ -299,18 +423,32 @@ def check_schedule(learning_rate: Any, trial: Trial) -> None:
 
 
 BLOCK = ("layer-norm", "feed-forward")
-EXERCISES = (
-    Exercise("layer-norm", "LayerNorm", check_layer_norm),
-    Exercise("feed-forward", "FeedForward", check_feed_forward),
-    Exercise("encoder-block", "EncoderBlock", check_encoder_block, BLOCK),
-    Exercise("decoder-block", "DecoderBlock", check_decoder_block, BLOCK),
-    Exercise("embeddings", "Embeddings", check_embeddings),
+EXERCISES = one_lab(
+    Exercise("layer-norm", "LayerNorm", check_layer_norm, forbids=(shortcuts.LAYER_NORM,)),
+    Exercise("feed-forward", "FeedForward", check_feed_forward, counterparts=("FeedForward",)),
+    Exercise(
+        "encoder-block", "EncoderBlock", check_encoder_block, BLOCK, counterparts=("EncoderBlock",)
+    ),
+    Exercise(
+        "decoder-block", "DecoderBlock", check_decoder_block, BLOCK, counterparts=("DecoderBlock",)
+    ),
+    Exercise("embeddings", "Embeddings", check_embeddings, counterparts=("TokenEmbedding",)),
     Exercise(
         "translator",
         "Transformer",
         check_translator,
         (*BLOCK, "encoder-block", "decoder-block", "embeddings"),
+        counterparts=("Transformer",),
     ),
-    Exercise("label-smoothing", "smoothed_loss", check_smoothed_loss),
-    Exercise("schedule", "learning_rate", check_schedule),
+    Exercise(
+        "label-smoothing",
+        "smoothed_loss",
+        check_smoothed_loss,
+        forbids=(shortcuts.CROSS_ENTROPY,),
+        counterparts=("smoothed_cross_entropy",),
+    ),
+    Exercise(
+        "schedule", "learning_rate", check_schedule, counterparts=("Recipe", "paper_peak_rate")
+    ),
+    supplied=("Attention", "Transformer.embed", "Transformer.project"),
 )
