@@ -75,7 +75,7 @@ def without_cudnn_attention() -> Iterator[None]:
 
 def is_recent_amd() -> bool:
     """Zen 4 or later. Only AMD has SSE4a, and an older PyTorch cannot list the features."""
-    features = getattr(torch.cpu, "get_capabilities", dict)()
+    features: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(features.get("sse4a") and features.get("avx512_bf16"))
 
 
@@ -104,7 +104,7 @@ def products_by_onednn() -> Iterator[None]:
     """
     with ExitStack() as stack:
         if is_recent_amd() and all(name in os.environ for name in SMALL_ONEDNN_CACHES):
-            setting = torch.backends.mkldnn.matmul
+            setting = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
             stack.callback(setattr, setting, "fp32_precision", setting.fp32_precision)
             setting.fp32_precision = "bf16"
             stack.enter_context(sdpa_kernel(SDPBackend.MATH))

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import safetensors.torch
 import torch
@@ -200,6 +200,7 @@ def load_model(
     else:
         if not isinstance(model, nn.Module):
             model = model(len(tokeniser(vocabulary)))
+        model = cast(TranslationModel, model)
         load_weights(model, weights, folder / WEIGHTS)
         warn_of_differences(config["model"], description_of(model), folder)
     return Saved(model.eval(), tokeniser(vocabulary), config["info"])
