@@ -64,7 +64,7 @@ class SliderFigure:
 def plain(frame: Frame) -> dict[str, Any]:
     rows, columns = list(map(str, frame.rows)), list(map(str, frame.columns))
     numbers = as_table("numbers", frame.numbers, "rows, columns", len(rows), len(columns))
-    rounded = (numbers.round(2) + 0.0).tolist()  # adding zero turns -0.0 into 0.0
+    rounded = [[x or 0 for x in row] for row in numbers.round(2).tolist()]  # 0 is shorter than 0.0
     return {"numbers": rounded, "rows": rows, "columns": columns, "note": frame.note}
 
 

@@ -17,6 +17,7 @@ from attnbook.models.watching import see_attention
 from attnbook.translator import Translator
 
 Record = dict[str, Any]
+LARGE_MAP = 40 * 40  # weights
 
 CHOICES = 5  # the likeliest pieces that are kept of each step
 COMPONENTS = 12  # of each query, key and value
@@ -33,6 +34,12 @@ def label(piece: str) -> str:
 
 def rounded(numbers: Tensor, digits: int) -> Any:
     return (numbers.double().nan_to_num(posinf=0, neginf=0).round(decimals=digits) + 0.0).tolist()
+
+
+def short(weights: Float[Tensor, "queries keys"]) -> list[list[float]]:
+    """A long sentence's maps would fill megabytes, so they lose a digit, and 0.0 is written 0."""
+    digits = 3 if weights.numel() <= LARGE_MAP else 2
+    return [[weight or 0 for weight in row] for row in rounded(weights, digits)]
 
 
 class Recorder:
@@ -88,7 +95,7 @@ class Recorder:
         layers = []
         with evaluating(self.model):
             for seen in see_attention(self.model, self.source, inputs):
-                heads = [{"weights": rounded(weights, 3)} for weights in seen.weights]
+                heads = [{"weights": short(weights)} for weights in seen.weights]
                 layer: Record = {"kind": seen.kind, "number": seen.number, "heads": heads}
                 if vectors and (lookup := lookup_of(seen, self.model, self.source, inputs)):
                     layer |= {"score": lookup.score, "width": lookup.queries.shape[-1]}
