@@ -27,7 +27,7 @@ def test_there_is_a_frame_for_every_setting():
 
 def test_the_still_figure_is_the_starting_frame_and_labels_stay_text():
     page = parse(SliderFigure(draw, SLIDERS, (2, 5)))
-    assert [cell["title"] for cell in page.select("td[title]")] == ["0.20", "0.50"]
+    assert [cell.text for cell in page.select("td[style]")] == ["0.2", "0.5"]
     assert [cell.text for cell in page.select("th")] == ["<script>", "$x$", "</s>"]
     assert page.select_one(".attn-reading").text == "<b>2 and 5</b>"
     assert len(page.select("script")) == 1 and not page.select("[id], [src], [href]")

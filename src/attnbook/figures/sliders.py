@@ -73,7 +73,7 @@ def still(frame: dict[str, Any]) -> str:
     header = "".join(f'<th scope="col"><span>{escape(x)}</span></th>' for x in frame["columns"])
     body = "".join(
         f'<tr><th scope="row">{escape(name)}</th>'
-        + "".join(f'<td style="--x: {x}" title="{x:.2f}"><span>{x}</span></td>' for x in numbers)
+        + "".join(f'<td style="--x: {x}"><span>{x}</span></td>' for x in numbers)
         + "</tr>"
         for name, numbers in zip(frame["rows"], frame["numbers"], strict=True)
     )
