@@ -46,6 +46,7 @@ def visit(page, name="playground", **settings):
 
 def settle(page):
     expect(page.locator(".attn-playground.started output[aria-busy=false]").first).to_be_attached()
+    expect(page.locator(".attn-playground .below[aria-busy]")).to_have_count(0)
 
 
 def models_loaded(page):

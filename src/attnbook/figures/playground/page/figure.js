@@ -1,5 +1,7 @@
 // One live figure. A change of its state asks for answers, and each answer is drawn when it comes.
 
+const TYPING_PAUSE = 250; // milliseconds; the view is slow to draw, so it waits for one
+
 class LiveFigure {
   /** @param {HTMLElement} element */
   constructor(element) {
@@ -17,6 +19,7 @@ class LiveFigure {
     this.isBusy = false;
     this.frame = 0;
     this.timer = 0;
+    this.pause = 0;
     this.ownsAddress = this.settings.site?.playground === null;
 
     this.live = element.appendChild(box("live"));
@@ -75,6 +78,8 @@ class LiveFigure {
   /** Nothing is drawn until the answer comes, so that a key press costs next to nothing. */
   type() {
     this.state = { ...this.state, ...NEW_TEXT, text: this.input.value };
+    this.below.setAttribute("aria-busy", "true");
+    clearTimeout(this.pause);
     this.refresh();
     this.saveAddress();
   }
@@ -113,12 +118,14 @@ class LiveFigure {
     this.isBusy = true;
     let state;
     while (state !== this.state) {
-      this.drawEntry(); // the view, which is slow to draw, waits until the reader pauses
+      this.drawEntry();
       state = this.state;
       this.found = await this.find(state);
     }
     this.isBusy = false;
-    this.drawSoon();
+    if (!this.below.hasAttribute("aria-busy")) return this.drawSoon();
+    this.drawEntry();
+    this.pause = setTimeout(() => this.drawSoon(), TYPING_PAUSE);
   }
 
   /** @param {State} state @returns {Promise<Found>} */
@@ -196,6 +203,7 @@ class LiveFigure {
       this.below,
       parts.map((child) => box("slot", child)),
     );
+    if (!this.isBusy) this.below.removeAttribute("aria-busy");
     this.live.parentElement?.classList.add("started");
   }
 }
