@@ -25,6 +25,7 @@ SENTENCES = [  # twelve words each; the page remembers an answer, so none is use
     "The children who live next door play in our garden every evening.",
     "I would like to know why you did not call me yesterday.",
 ]
+PASTED = "Our teacher said that we should read this book again next week."
 TYPED = "They told me that the last train leaves at ten in winter."
 
 # From the key to the frame after the one that shows the new translation.
@@ -63,25 +64,33 @@ def open_slowed(page: Page, site: Path, name: str) -> None:
     page.context.new_cdp_session(page).send("Emulation.setCPUThrottlingRate", {"rate": SLOWDOWN})
 
 
+def type_in(page: Page) -> None:
+    box = page.get_by_label("English sentence")
+    box.fill("")
+    box.press_sequentially(TYPED, delay=KEY_MILLISECONDS, timeout=0)
+    page.wait_for_function(IS_IDLE)
+
+
 def measure(browser: Browser, site: Path, name: str) -> Result:
     with browser.new_page() as page:
         page.add_init_script(WORKER_ON_THE_PAGES_THREAD)
         open_slowed(page, site, name)
+        first = round(page.evaluate(TIME_THE_PAGE, PASTED))
+        type_in(page)  # by which the browser has compiled the model's code
         times = [round(page.evaluate(TIME_THE_PAGE, sentence)) for sentence in SENTENCES]
     with browser.new_page() as page:
         open_slowed(page, site, name)
-        box = page.get_by_label("English sentence")
-        box.fill("")
         page.evaluate(WATCH_THE_KEYS)
-        box.press_sequentially(TYPED, delay=KEY_MILLISECONDS, timeout=0)
-        page.wait_for_function(IS_IDLE)
-        longest_wait = max(page.evaluate("waits"))
+        type_in(page)
+        waits = page.evaluate("waits")
     parts = site.glob(f"_static/live/{name}-*.js")
     return {
         "slowdown": SLOWDOWN,
+        "first_sentence_ms": first,
         "sentence_ms": times,
         "median_sentence_ms": statistics.median(times),
-        "longest_key_wait_ms": longest_wait,
+        "median_key_wait_ms": statistics.median(waits),
+        "longest_key_wait_ms": max(waits),
         "megabytes": round(sum(part.stat().st_size for part in parts) / 1e6, 2),
         "chromium": browser.version,
     }

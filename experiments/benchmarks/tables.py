@@ -133,8 +133,10 @@ def second_stage(runs: Runs) -> str:
 
 def playground(runs: Runs) -> str:
     columns = {
-        "Median ms": "median_sentence_ms",
-        "Longest wait for a key, ms": "longest_key_wait_ms",
+        "First sentence, ms": "first_sentence_ms",
+        "Later ones, median": "median_sentence_ms",
+        "A key's wait, median": "median_key_wait_ms",
+        "Its longest": "longest_key_wait_ms",
         "MB": "megabytes",
     }
     rows = ([f"`{name}`", *(f"{run[c]:g}" for c in columns.values())] for name, run in runs.items())
