@@ -35,6 +35,8 @@ LAYERS = [
     "metrics",
     "translator",
     "fine_tuning",
+    "llama",
+    "generator",
     "figures",
     "comparison",
     "course",

@@ -16,14 +16,15 @@ __all__ = ["main"]
 
 # Each has a module in `commands`. Only the one that is asked for is imported, as that takes time.
 COMMANDS = {
-    "train": "Train a translator, and save it in a folder.",
+    "train": "Train a translator or a language model, and save it in a folder.",
     "translate": "Translate each TEXT, or each line of standard input.",
-    "evaluate": "Translate a corpus's held-out sentences and score them.",
+    "generate": "Continue PROMPT with a language model.",
+    "evaluate": "Score a model on a corpus's held-out text.",
     "corpus": "Say what is read from a corpus, and what is dropped and why.",
     "lab": "Open JupyterLab on a working copy of the labs, which nothing overwrites.",
     "grade": "Grade filled-in labs. This runs the students' code, and is no sandbox.",
 }
-RUN_A_MODEL = ("train", "translate", "evaluate")
+RUN_A_MODEL = ("train", "translate", "generate", "evaluate")
 
 
 class Parser(argparse.ArgumentParser):
@@ -50,7 +51,7 @@ def with_hyphens(arguments: Sequence[str]) -> list[str]:
 
 def make_parser(wanted: Sequence[str]) -> Parser:
     """It lists every command, and knows the flags of those in `wanted`."""
-    parser = Parser(prog="attnbook", description="Train, run and score the book's translators.")
+    parser = Parser(prog="attnbook", description="Train, run and score the book's models.")
     commands = parser.add_subparsers(required=True, metavar="{" + ",".join(COMMANDS) + "}")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from attnbook.data import Vocabulary
 from attnbook.disk import discard, make_folder, write_atomically
 from attnbook.errors import AttnbookError, require
-from attnbook.models import ARCHITECTURES, TranslationModel, sizes, stock
+from attnbook.models import MODELS, TranslationModel, sizes, stock
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, VOCABULARY = "config.json", "model.safetensors", "vocabulary.model"
@@ -133,10 +133,12 @@ def description_of(model: TranslationModel) -> dict[str, Any]:
     return {**description, "changed": changed} if changed else description
 
 
-def build_model(description: dict[str, Any], num_weights: int, folder: Path) -> TranslationModel:
+def build_model(
+    description: dict[str, Any], num_weights: int, folder: Path, opener: str
+) -> TranslationModel:
     settings = dict(description)
     architecture = settings.pop("architecture", None)
-    advice = "build one in Python and call attnbook.load(folder, model=instance)"
+    advice = f"build one in Python and call attnbook.{opener}(folder, model=instance)"
     require(
         architecture != "custom",
         f"{folder} holds a model of your own class {settings.get('class')}; {advice}",
@@ -146,7 +148,7 @@ def build_model(description: dict[str, Any], num_weights: int, folder: Path) -> 
             f"{folder} holds a {architecture} that was changed ({in_short(changed)}); {advice}"
         )
     try:
-        config = ARCHITECTURES[architecture][1](**settings)
+        config = MODELS[architecture][1](**settings)
         require(
             sizes.estimate(config) < 10 * num_weights,
             f"{sizes.largest_size(config)} does not fit the {num_weights:,} weights of {WEIGHTS}",
@@ -161,6 +163,13 @@ def build_model(description: dict[str, Any], num_weights: int, folder: Path) -> 
 def in_short(changes: object) -> str:
     first, *others = changes if isinstance(changes, list) and changes else [changes]
     return f"{first}, and {len(others)} more" if others else str(first)
+
+
+def require_finished(folder: Path) -> None:
+    require(
+        (folder / CONFIG).exists() or not (folder / "checkpoints").exists(),
+        f"{folder} holds an unfinished run; train with --resume to finish it",
+    )
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Tensor], bytes, dict[str, Any]]:
@@ -190,12 +199,18 @@ def load_model(
 ) -> Saved:
     weights, vocabulary, config = read_folder(folder)
     require(
+        tokeniser is not Vocabulary or config["model"].get("architecture") != "lm",
+        f"{folder} holds a language model; use `attnbook generate` or attnbook.load_generator",
+    )
+    require(
         config.get("tokeniser") == tokeniser_name(tokeniser),
         f"{folder} was saved with a {config.get('tokeniser', 'Vocabulary')} as its tokeniser, "
         f"and not a {tokeniser.__name__}",
     )
     if model is None:
-        model = build_model(config["model"], sum(w.numel() for w in weights.values()), folder)
+        opener = "load" if tokeniser is Vocabulary else "load_generator"
+        num_weights = sum(weight.numel() for weight in weights.values())
+        model = build_model(config["model"], num_weights, folder, opener)
         load_weights(model, weights, folder / WEIGHTS)
     else:
         if not isinstance(model, nn.Module):

@@ -298,10 +298,7 @@ def load(
         folder.is_dir(),
         f"{name_or_dir} is neither a folder nor a shipped model ({', '.join(SHIPPED_NAMES)})",
     )
-    require(
-        (folder / storage.CONFIG).exists() or not (folder / "checkpoints").exists(),
-        f"{folder} holds an unfinished run; train with --resume to finish it",
-    )
+    storage.require_finished(folder)
     opened, vocabulary, info = storage.load_model(folder, model)
     languages = {
         key: info.pop(key) for key in ("source_language", "target_language") if key in info

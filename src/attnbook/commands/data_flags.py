@@ -23,6 +23,7 @@ FLAGS: dict[str, dict[str, Any]] = {
 def add_data_flags(parser: argparse.ArgumentParser, name: str = "--data", **options: Any) -> None:
     group = parser.add_argument_group("data")
     text = f"{', '.join(CORPORA)}, a file, two aligned files, a folder or a zip"
+    text += "" if name == "data" else "; for a language model, pocket, shakespeare or a text file"
     group.add_argument(name, nargs="+", metavar="PATH", help=text, **options)
     for flag, settings in FLAGS.items():
         group.add_argument("--" + flag.replace("_", "-"), **settings)

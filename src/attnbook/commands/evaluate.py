@@ -1,4 +1,4 @@
-"""Translate a corpus's held-out sentences and score them."""
+"""Score a model on a corpus's held-out text."""
 
 import argparse
 import csv
@@ -9,11 +9,13 @@ from pathlib import Path
 
 from attnbook.commands.data_flags import add_data_flags, given_data_flags
 from attnbook.commands.held_out import corpus_for, pairs_to_score
+from attnbook.commands.language_model import report_loss
 from attnbook.commands.translate import add_model_arguments
 from attnbook.disk import make_folder, write_atomically
 from attnbook.errors import require
+from attnbook.generator import holds_language_model
 from attnbook.metrics import sentence_bleu, tokeniser_for
-from attnbook.translator import Evaluation, load
+from attnbook.translator import SHIPPED_NAMES, Evaluation, load
 
 TABLE, SCORES = "translations.tsv", "scores.json"
 
@@ -22,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
     add_data_flags(parser, required=True)
     parser.add_argument(
-        "--split", choices=("valid", "test", "all"), default="test", help="default: test"
+        "--split",
+        choices=("valid", "test", "all"),
+        help="default: test, or valid for a text with none",
     )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.add_argument("--out", type=Path, metavar="DIR", help=f"write {TABLE} and {SCORES} here")
@@ -46,6 +50,18 @@ def table(evaluation: Evaluation) -> str:
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.model in SHIPPED_NAMES or not holds_language_model(options.model):
+        options.split = options.split or "test"
+        report_translations(options)
+        return
+    is_default = (options.beam_size, options.length_penalty) == (5, 1.0)
+    require(is_default, "--beam-size and --length-penalty do not apply to a language model")
+    file = options.out / SCORES if options.out else None
+    require(options.overwrite or not (file and file.exists()), f"{file} exists; add --overwrite")
+    report_loss(options, given_data_flags(options), file)
+
+
+def report_translations(options: argparse.Namespace) -> None:
     translator = load(options.model, device=options.device)
     corpus = corpus_for(translator, **given_data_flags(options))
     pairs = pairs_to_score(translator, corpus, options.split)

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import logging
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -27,16 +28,15 @@ class NewModel:
         earlier = flags.DEFAULTS if record is None else flags.recorded_settings(record)
         preset = flags.PRESETS.get(options.preset, {})
         self.settings = flags.combine(earlier, preset, flags.given_flags(options))
-        require(
-            record is None or self.settings["arch"] == earlier["arch"],
-            f"cannot resume {options.out}: it began with --arch {earlier['arch']}",
-        )
+        require(preset.get("arch") != "lm", f"--preset {options.preset} is for --arch lm")
         self.options, self.resumes = options, record is not None
         self.config = flags.model_config(self.settings)
         self.recipe = flags.make_recipe(self.settings, self.config)
 
     def prepare(self, data: flags.Settings, device: torch.device) -> None:
         settings, folder = self.settings, RunFolder(self.options.out)
+        is_plays = data["data"] == "shakespeare" and not Path("shakespeare").exists()
+        require(not is_plays, "shakespeare has no translations; give --arch lm")
         self.corpus = load_corpus(data["data"], **{k: v for k, v in data.items() if k != "data"})
         if not self.resumes and self.options.vocab_size is None:
             settings["vocab_size"] = size_for(characters_of(self.corpus.train))

@@ -7,7 +7,7 @@ from typing import Any
 from attnbook.data.vocabulary import DEFAULT_SIZE
 from attnbook.devices import PRECISIONS
 from attnbook.errors import AttnbookError, require
-from attnbook.models import ARCHITECTURES
+from attnbook.models import ARCHITECTURES, MODELS
 from attnbook.models.luong import SCORES, WINDOWS
 from attnbook.models.recurrent import CELLS
 from attnbook.models.transformer import NORMS, POSITIONS
@@ -20,7 +20,7 @@ DEFAULT_STEPS = 2000
 # Each setting's type or choices, and its help. A bool gives both --name and --no-name.
 FLAGS: dict[str, dict[str, tuple[Any, str]]] = {
     "what to train": {
-        "arch": (tuple(ARCHITECTURES), "default: transformer"),
+        "arch": (tuple(MODELS), "lm is the language model (default: transformer)"),
         "vocab_size": (int, f"most subword pieces (default: {DEFAULT_SIZE}, or more for Chinese)"),
         "pretrained_embeddings": (str, "GloVe or word2vec text file to start the embeddings from"),
     },
@@ -32,7 +32,7 @@ FLAGS: dict[str, dict[str, tuple[Any, str]]] = {
     "recipe": {
         "batch_tokens": (int, "tokens in a batch, padding included"),
         "batch_size": (int, "sentences in a batch, in place of --batch-tokens"),
-        "max_seq_length": (int, "longest training sentence, and the size of a position table"),
+        "max_seq_length": (int, "longest training sentence, a position table's size, lm's context"),
         "optimizer": (OPTIMIZERS, "muon uses AdamW for all but the hidden matrices"),
         "learning_rate": (float, "AdamW's peak rate"),
         "muon_rate": (float, "Muon's peak rate"),
@@ -48,13 +48,19 @@ FLAGS: dict[str, dict[str, tuple[Any, str]]] = {
         "dropout": (float, "from 0 to 1"),
         "tie_embeddings": (bool, "use the embeddings as the output layer"),
     },
-    "transformer": {
+    "transformer and lm": {
         "d_model": (int, "width"),
         "num_heads": (int, "must divide the width"),
         "num_layers": (int, "in the encoder and in the decoder"),
+        "d_ff": (int, "hidden width of the feed-forward layers"),
+    },
+    "lm": {
+        "num_kv_heads": (int, "heads of keys and values; must divide --num-heads"),
+        "qk_norm": (bool, "normalise each head's queries and keys"),
+    },
+    "transformer": {
         "num_encoder_layers": (int, "overrides --num-layers"),
         "num_decoder_layers": (int, "overrides --num-layers"),
-        "d_ff": (int, "hidden width of the feed-forward layers"),
         "norm": (NORMS, "before each sub-layer, or after it"),
         "positions": (POSITIONS, "how the model learns of word order"),
     },
@@ -119,6 +125,21 @@ PRESETS: dict[str, Settings] = {
         "weight_decay": 0.05,
         "label_smoothing": 0.1,
     },
+    # The budget of nanoGPT's command for a CPU: 0.8 million weights, 2,000 steps of 12 × 64.
+    "shakespeare-small": {
+        "arch": "lm",
+        "d_model": 128,
+        "num_heads": 4,
+        "num_layers": 4,
+        "d_ff": 336,
+        "dropout": 0.0,
+        "max_seq_length": 64,
+        "batch_tokens": 768,
+        "steps": 2000,
+        "muon_rate": 0.015,
+        "learning_rate": 0.004,
+        "weight_decay": 0.05,
+    },
 }
 
 # Giving one of a group drops the others that a lower layer gave.
@@ -147,17 +168,37 @@ def given_flags(options: argparse.Namespace) -> Settings:
     return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
 
 
-def combine(*layers: Settings) -> Settings:
+def overriding(*layers: Settings) -> Settings:
     """Later layers override earlier ones."""
     settings: Settings = {}
-    for layer in map(dict, layers):
-        if (depth := layer.pop("num_layers", None)) is not None:
-            layer = {"num_encoder_layers": depth, "num_decoder_layers": depth, **layer}
+    for layer in layers:
         for group in ALTERNATIVES:
             if any(name in layer for name in group):
                 settings = {name: value for name, value in settings.items() if name not in group}
         settings.update(layer)
     return settings
+
+
+def with_two_depths(layer: Settings) -> Settings:
+    others = dict(layer)
+    if (depth := others.pop("num_layers", None)) is None:
+        return others
+    return {"num_encoder_layers": depth, "num_decoder_layers": depth, **others}
+
+
+def combine(*layers: Settings) -> Settings:
+    """A translator's settings."""
+    return overriding(*map(with_two_depths, layers))
+
+
+def architecture(options: argparse.Namespace, record: dict[str, Any] | None) -> str:
+    earlier = DEFAULTS["arch"] if record is None else recorded_settings(record)["arch"]
+    arch = options.arch or PRESETS.get(options.preset, {}).get("arch", earlier)
+    require(
+        record is None or arch == earlier,
+        f"cannot resume {options.out}: it began with --arch {earlier}",
+    )
+    return arch
 
 
 def fields_of(config_class: Any, settings: Settings) -> Settings:
@@ -191,7 +232,7 @@ def recorded_settings(record: dict[str, Any]) -> Settings:
     """A run's own settings, so that it resumes as it began even if the defaults have changed."""
     model = dict(record["model"])
     arch = model.pop("architecture", None)
-    is_stock = arch in ARCHITECTURES and not model.pop("changed", None)
+    is_stock = arch in MODELS and not model.pop("changed", None)
     require(
         is_stock and "vocab_size" in record["notes"],
         "this run was started from Python; resume it there, with train(..., resume=True)",

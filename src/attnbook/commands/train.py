@@ -1,4 +1,4 @@
-"""Train a translator, and save it in a folder."""
+"""Train a translator or a language model, and save it in a folder."""
 
 import argparse
 import logging
@@ -9,6 +9,7 @@ from typing import Any
 
 from attnbook.commands import settings as flags
 from attnbook.commands.data_flags import add_data_flags, given_data_flags
+from attnbook.commands.language_model import NewLanguageModel
 from attnbook.commands.new_model import NewModel
 from attnbook.commands.tracking import wandb_logging
 from attnbook.commands.trained_model import TrainedModel
@@ -36,12 +37,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_flags(parser)
 
 
+def job_for(
+    options: argparse.Namespace, record: dict[str, Any] | None
+) -> TrainedModel | NewModel | NewLanguageModel:
+    if options.start is not None or (record and "from" in record["notes"]):
+        return TrainedModel(options, record)
+    if flags.architecture(options, record) == "lm":
+        return NewLanguageModel(options, record)
+    return NewModel(options, record)
+
+
 def run(options: argparse.Namespace) -> None:
     allow_onednn()
     folder = RunFolder(options.out)
     record = folder.read_record() if options.resume else None
-    is_fine_tuning = options.start is not None or (record and "from" in record["notes"])
-    job = TrainedModel(options, record) if is_fine_tuning else NewModel(options, record)
+    job = job_for(options, record)
     data = (flags.recorded_data(record) if record else {}) | given_data_flags(options)
     require("data" in data, "say what to train on, with --data")
 

@@ -7,7 +7,8 @@ from typing import Any
 from attnbook.errors import AttnbookError, require
 
 MAX_WEIGHTS = 2_000_000_000
-LIMITS = {"num_encoder_layers": 1000, "num_decoder_layers": 1000, "window_radius": 10_000}
+LAYERS = ("num_layers", "num_encoder_layers", "num_decoder_layers")
+LIMITS = {**dict.fromkeys(LAYERS, 1000), "window_radius": 10_000}
 
 
 def transformer_weights(sizes: Any) -> int:
@@ -16,6 +17,13 @@ def transformer_weights(sizes: Any) -> int:
     rows += sizes.max_seq_length * (sizes.positions == "learned")
     attentions = layers + sizes.num_decoder_layers
     return width * (rows + 4 * width * attentions + 2 * sizes.d_ff * layers)
+
+
+def language_model_weights(sizes: Any) -> int:
+    shared = sizes.d_model * (sizes.num_kv_heads or sizes.num_heads) // sizes.num_heads
+    block = 2 * sizes.d_model + 2 * shared + 3 * sizes.d_ff
+    rows = sizes.vocab_size * (2 - sizes.tie_embeddings)
+    return sizes.d_model * (rows + sizes.num_layers * block)
 
 
 def recurrent_weights(sizes: Any) -> int:
@@ -32,6 +40,8 @@ def recurrent_weights(sizes: Any) -> int:
 
 def estimate(sizes: Any) -> int:
     """About how many weights a config's model has."""
+    if hasattr(sizes, "num_kv_heads"):
+        return language_model_weights(sizes)
     return transformer_weights(sizes) if hasattr(sizes, "d_model") else recurrent_weights(sizes)
 
 

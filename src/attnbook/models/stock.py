@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from attnbook.devices import device_of, evaluating
-from attnbook.models import ARCHITECTURES, TranslationModel
+from attnbook.models import MODELS, LanguageModel, TranslationModel
 from attnbook.models.dropout import Dropout
 
 DROPOUTS = (Dropout, nn.Dropout, nn.Identity)
@@ -16,7 +16,7 @@ DROPOUTS = (Dropout, nn.Dropout, nn.Identity)
 
 def describe(model: nn.Module) -> dict[str, Any]:
     """Enough to rebuild one of the library's models, or to name anyone else's."""
-    for name, (model_class, _) in ARCHITECTURES.items():
+    for name, (model_class, _) in MODELS.items():
         if type(model) is model_class:
             return {"architecture": name, **vars(model.config)}
     return {"architecture": "custom", "class": type(model).__name__}
@@ -24,7 +24,7 @@ def describe(model: nn.Module) -> dict[str, Any]:
 
 def build(architecture: str, **settings: Any) -> TranslationModel:
     """It leaves the caller's random numbers alone, since the weights are about to be replaced."""
-    model_class, config_class = ARCHITECTURES[architecture]
+    model_class, config_class = MODELS[architecture]
     with torch.random.fork_rng(devices=[]):
         return model_class(config_class(**settings))
 
@@ -76,6 +76,7 @@ def hooks_change_the_output(model: TranslationModel) -> bool:
     stock.load_state_dict(model.state_dict())
     length = min(32, model.max_length or 32)
     tokens = torch.arange(length, device=device)[None] % description["vocab_size"]
+    source = () if isinstance(model, LanguageModel) else (tokens, torch.tensor([length]))
     with evaluating(model), evaluating(stock):
-        hooked, plain = (m(tokens, torch.tensor([length]), tokens) for m in (model, stock))
+        hooked, plain = (m(*source, tokens) for m in (model, stock))
     return not hooked.allclose(plain, atol=1e-4)

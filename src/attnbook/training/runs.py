@@ -121,7 +121,7 @@ class RunFolder:
         for section in ("notes", "model", "recipe", "data"):
             for name, before in record[section].items():
                 now = settings[section].get(name)
-                hashed = name in ("vocabulary", "sentences", "starting weights")
+                hashed = name in ("vocabulary", "sentences", "text", "starting weights")
                 change = f"other {name}" if hashed else f"{name} {before}, and now it is {now}"
                 if name == "vocabulary":
                     change += f", which is in {self.checkpoints / storage.VOCABULARY}"

@@ -1,0 +1,1 @@
+"""Published checkpoints in the style of Llama, opened as our own `LanguageModel`."""
