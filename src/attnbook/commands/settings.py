@@ -198,7 +198,7 @@ def architecture(options: argparse.Namespace, record: dict[str, Any] | None) -> 
         record is None or arch == earlier,
         f"cannot resume {options.out}: it began with --arch {earlier}",
     )
-    return arch
+    return str(arch)
 
 
 def fields_of(config_class: Any, settings: Settings) -> Settings:

@@ -14,7 +14,11 @@ SIZES = {
     "max_position_embeddings": "max_seq_length",
 }
 # Each of these may be absent or null. Its default in `transformers` is the value here.
-DEFAULTS = {"rms_norm_eps": 1e-6, "rope_theta": 10_000.0, "tie_word_embeddings": False}
+DEFAULTS: dict[str, Any] = {
+    "rms_norm_eps": 1e-6,
+    "rope_theta": 10_000.0,
+    "tie_word_embeddings": False,
+}
 ONLY_VALUES = {
     "architectures": ["LlamaForCausalLM"],
     "hidden_act": "silu",
