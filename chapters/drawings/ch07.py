@@ -4,7 +4,7 @@ import itertools
 import math
 
 import torch
-from evidence import SCHEMES, by_seed
+from evidence import SCHEMES, by_seed, results
 
 from attnbook.attention.masks import key_offsets
 from attnbook.positions import ShawPositions, alibi_slopes, rotate_pairs, t5_buckets
@@ -398,6 +398,19 @@ def extrapolation() -> Figure:
     return Figure(
         "Accuracy against position for seven schemes. On the near task only Shaw's stays at one "
         "past position 32. On the far task all stay at one except RoPE, which falls and swings.",
+        d,
+    )
+
+
+def far_task() -> Figure:
+    d = Drawing()
+    means = torch.stack([by_seed("far_task", scheme, "accuracy").mean(0) for scheme in SCHEMES])
+    lengths = [f"{length:,}" for length in results("far_task")["rope, seed 0"]["lengths"]]
+    grid = d.matrix(means, (220, 120), "weight", (41, 24), 2, list(SCHEMES.values()), lengths)
+    d.text("tokens in the test (trained on 32)", grid.top.moved(0, -30), "muted", size=12)
+    return Figure(
+        "A table of accuracy on the far task, by scheme and by length from 32 to 2,048. RoPE fails "
+        "from 64 on. ALiBi slips a little at 2,048. Every other cell is one.",
         d,
     )
 
