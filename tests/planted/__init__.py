@@ -4,7 +4,20 @@
 must have. `RIGHT` lists answers written another way: the code for each stub in the cell, in order.
 """
 
-from planted import lab01, lab02, lab03, lab04, lab05, lab06, lab07, lab08, lab09, lab10, lab11
+from planted import (
+    lab01,
+    lab02,
+    lab03,
+    lab04,
+    lab05,
+    lab06,
+    lab07,
+    lab08,
+    lab09,
+    lab10,
+    lab11,
+    lab12,
+)
 
 PLANTED = {
     "01-seq2seq": lab01,
@@ -18,4 +31,5 @@ PLANTED = {
     "09-real-weights": lab09,
     "10-from-scratch": lab10,
     "11-project": lab11,
+    "12-long-sequences": lab12,
 }

@@ -5,7 +5,8 @@ import difflib
 import linecache
 import re
 import textwrap
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from attnbook.course.answers import reference_source
 from attnbook.course.checking.changes import changed_since, relied_on
@@ -14,8 +15,10 @@ from attnbook.course.checking.exercise import REFERENCE_MARK, Verdict, is_data
 from attnbook.course.checking.frames import reference_file
 from attnbook.course.exercises import LABS
 from attnbook.course.modes import lab_setting, real_data_mode, short_steps
-from attnbook.data import Corpus, load_corpus
+from attnbook.data import Corpus, TextCorpus, load_corpus, load_text
 from attnbook.errors import AttnbookError, require_choice
+
+Data = TypeVar("Data")
 
 SHORT_HELD_OUT = 32
 WIDTH = 88
@@ -42,6 +45,16 @@ def say(advice: str) -> None:
 
 def sentence(words: str) -> str:
     return words[:1].upper() + words[1:]
+
+
+def loaded(load: Callable[[str], Data], name: str) -> Data | None:
+    try:
+        return load(name)
+    except AttnbookError as error:
+        if real_data_mode():
+            raise
+        print(f"○ Skipped: {error}. Then run this cell again.")
+        return None
 
 
 class Lab:
@@ -139,17 +152,15 @@ class Lab:
 
     def real_corpus(self, name: str) -> Corpus | None:
         """The corpus, or None and advice if it cannot be had. Under test, that is an error."""
-        try:
-            corpus = load_corpus(name)
-        except AttnbookError as error:
-            if real_data_mode():
-                raise
-            print(f"○ Skipped: {error}. Then run this cell again.")
-            return None
-        if self.is_short_run:
+        corpus = loaded(load_corpus, name)
+        if corpus is not None and self.is_short_run:
             few = slice(SHORT_HELD_OUT)
             return dataclasses.replace(corpus, valid=corpus.valid[few], test=corpus.test[few])
         return corpus
+
+    def real_text(self, name: str) -> TextCorpus | None:
+        """As `real_corpus`, for a language model's text."""
+        return loaded(load_text, name)
 
     def _knows(self, exercise_id: object) -> bool:
         """Whether there is such an exercise. If there is not, say which one may have been meant."""

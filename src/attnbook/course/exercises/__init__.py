@@ -13,6 +13,7 @@ from attnbook.course.exercises import (
     lab09,
     lab10,
     lab11,
+    lab12,
 )
 
 LABS: dict[str, tuple[Exercise, ...]] = {
@@ -27,4 +28,5 @@ LABS: dict[str, tuple[Exercise, ...]] = {
     "09-real-weights": lab09.EXERCISES,
     "10-from-scratch": lab10.EXERCISES,
     "11-project": lab11.EXERCISES,
+    "12-long-sequences": lab12.EXERCISES,
 }
