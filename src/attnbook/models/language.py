@@ -26,19 +26,19 @@ Cache = tuple[KeysValues, ...]  # one for each block
 class LanguageModelConfig:
     """The sizes of a `LanguageModel`."""
 
-    vocab_size: int
+    vocab_size: int  # how many different tokens there are
     d_model: int = 128  # the width
-    num_layers: int = 4
+    num_layers: int = 4  # blocks
     num_heads: int = 4  # of queries
     num_kv_heads: int | None = None  # of keys and values; None gives each head its own
     d_ff: int = 336  # the hidden width of the feed-forward layers
     max_seq_length: int = 128  # the context: the most tokens that the model reads at once
-    dropout: float = 0.0
+    dropout: float = 0.0  # the share of values that training sets to zero
     qk_norm: bool = True  # normalise each head's queries and keys
     tie_embeddings: bool = False  # use the embeddings as the output layer
     scale_embeddings: bool = True  # by √d_model, so that they learn faster than the output layer
-    rope_base: float = 10_000.0
-    norm_epsilon: float = 1e-5
+    rope_base: float = 10_000.0  # a larger one makes the slow pairs turn more slowly
+    norm_epsilon: float = 1e-5  # added to the mean square in every RMSNorm
 
     def __post_init__(self) -> None:
         require_positive(self, "vocab_size", "d_model", "num_layers", "num_heads", "num_kv_heads")
