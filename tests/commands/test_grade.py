@@ -3,6 +3,7 @@
 import multiprocessing
 
 import pytest
+from bs4 import BeautifulSoup
 from handed_in import SOLUTIONS, as_bytes, filled_in, grades, write_folder, write_zip
 from handouts import published_solution
 
@@ -34,7 +35,7 @@ def test_every_lab_earns_full_marks_when_right_and_none_when_blank(tmp_path):
         cells[:] = [cell for cell in cells if cell["id"] != "setup"]
     rows = grades(write_folder(tmp_path / "class", handed_in))
     assert failures(rows["right"]) == {} and rows["right"]["notes"] == ""
-    assert (rows["right"]["total"], rows["right"]["out of"]) == ("68", "68")
+    assert rows["right"]["total"] == rows["right"]["out of"] == str(sum(map(len, LABS.values())))
     assert (rows["right"]["04-d2l"], rows["right"]["04-d2l/unseen"]) == ("7", "1")
     assert rows["blank"]["total"] == "0"
     assert set(failures(rows["blank"]).values()) == {"not done: NotImplementedError"}
@@ -94,6 +95,36 @@ def test_a_moodle_zip(tmp_path, capsys):
     assert "damaged" in capsys.readouterr().err
 
 
+def test_everyone_gets_a_row_and_a_page_on_which_their_text_stays_text(tmp_path, capsys):
+    markup = "<img src=x onerror=alert(1)>"
+    handed_in = {
+        "s1.ipynb": angles("return torch.zeros(len(arguments[0]), arguments[1] // 2)"),
+        "s1 (1).ipynb": filled_in(LAB, only=()),
+        f"{markup}.ipynb": angles(f"raise ValueError('</p></pre>{markup}')"),
+    }
+    source = write_zip(tmp_path / "class.zip", handed_in)
+    (tmp_path / "list.txt").write_text("S1\nabsent-1\n")
+    flags = "--class-list", str(tmp_path / "list.txt"), "--feedback", str(tmp_path / "pages")
+    rows = grades(source, *flags)
+    assert {name: (row["total"], row["notes"]) for name, row in rows.items()} == {
+        markup: ("6", "not on the class list"),
+        "absent-1": ("0", "nothing was handed in"),
+        "s1": ("6", "s1 (1).ipynb (0 of 7) does not count"),
+    }
+    pages = {
+        name: BeautifulSoup((tmp_path / "pages" / row["feedback"]).read_bytes(), "html.parser")
+        for name, row in rows.items()
+    }
+    (failed,) = pages["s1"].select("section:not(.passed)")
+    assert failed.p.text == failures(rows["s1"])["angles"] and "expected" in failed.pre.text
+    assert "6 of 7 points" in pages["s1"].text and "0 of 7 points" in pages["absent-1"].text
+    assert not pages[markup].img and markup in pages[markup].h1.text
+    assert f"</p></pre>{markup}" in pages[markup].select_one("section:not(.passed) p").text
+
+    assert main(["grade", str(source), "--out", str(tmp_path / "other.csv"), *flags]) == 1
+    assert ".html exists; add --overwrite" in capsys.readouterr().err
+
+
 @pytest.mark.slow
 def test_grading_works_without_fork(tmp_path, monkeypatch):
     monkeypatch.setattr(supervisor, "START_METHOD", "spawn")  # as on macOS and Windows
@@ -118,6 +149,12 @@ def test_old_grades_are_replaced_only_when_asked(tmp_path, capsys):
         ("class --out cut.zip/g.csv", "cannot write"),
         ("class --out g.csv --lab 99", "there is no lab '99'"),
         ("class --out g.csv --seconds 0", "seconds must be a positive"),
+        ("class --out g.csv --class-list absent.txt", "is not a file"),
+        ("class --out g.csv --class-list cut.zip", "no file belongs to anyone on the class list"),
+        ("class --out g.csv --class-list ./g.csv --overwrite", "would replace the class list"),
+        ("class --out g.csv --feedback class/pages", "must be outside class"),
+        ("class --out g.csv --feedback g.csv", "must differ"),
+        ("class --out g.csv --feedback cut.zip", "cannot write"),
         ("class --out g.csv", "d2l is not installed"),
     ],
 )

@@ -51,6 +51,19 @@ def only_file(tmp_path, content, name="student-01.ipynb"):
             [("student01", "402"), ("studenta", "401"), ("studenta", "401")],
         ),
         ("x/studenta_401_9001_lab.ipynb", [("studenta", "401")]),
+        ("a_401_9001_2026_lab.ipynb, a_401_9002_lab.ipynb", [("a", "401")] * 2),
+        (
+            "group_12_401_9001_lab.ipynb, group_3_LATE_402_9002_lab.ipynb, "
+            "team_a_403_9003_lab.ipynb, team_b_LATE_404_9004_06_lab.ipynb",
+            [("group_12", "401"), ("group_3", "402"), ("team_a", "403"), ("team_b", "404")],
+        ),
+        (
+            "anon_a3Kx9_9001_lab.ipynb, anon_a3Kx9_9002_b.ipynb, LATE_anon_7bQ2z_9003_lab.ipynb",
+            [("anon", "7bQ2z"), ("anon", "a3Kx9"), ("anon", "a3Kx9")],
+        ),
+        ("lab_a_2026_01_x.ipynb", [("lab_a_2026_01_x", "")]),
+        ("x.ipynb, x (1).ipynb, x(2).ipynb, y (1).ipynb", [("x", "")] * 3 + [("y", "")]),
+        ("team (1).ipynb, team (2).ipynb", [("team (1)", ""), ("team (2)", "")]),
         (
             "a/lab.ipynb, a/.ipynb_checkpoints/lab-checkpoint.ipynb, __MACOSX/a/._lab.ipynb, "
             "._b.ipynb, a/.venv/x.ipynb",

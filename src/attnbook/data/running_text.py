@@ -16,6 +16,7 @@ from attnbook.errors import require
 
 TEXTS = ("pocket", "shakespeare")
 TRAINING_SHARE = 0.9  # nanoGPT's split of Shakespeare
+ASK_FOR_ENCODING = "give --encoding, such as cp1251 or gb18030"
 MIN_CHARACTERS = 20  # so that the last tenth has a character to read and one to predict
 
 logger = logging.getLogger(__name__)
@@ -36,15 +37,15 @@ class TextCorpus:
         return f"{self.name}: {sizes}"
 
 
-def read_text(path: Path, encoding: str | None) -> str:
-    decoder = Decoder(str(path), encoding, "give --encoding, such as cp1251 or gb18030")
+def read_text(path: Path, encoding: str | None, advice: str = ASK_FOR_ENCODING) -> str:
+    decoder = Decoder(str(path), encoding, advice)
     blocks = []
     with unpacked(File(path)) as stream:
         for block in decoder.blocks(stream.read):
             blocks.append(block)
             require(
                 stream.tell() <= MAX_WHOLE_BYTES,
-                f"{path} is over the limit of {MAX_WHOLE_BYTES:,} bytes for a language model",
+                f"{path} is over the limit of {MAX_WHOLE_BYTES:,} bytes for one text",
             )
     text = "".join(blocks)
     require(text.strip(), f"{path} has no text")

@@ -1,25 +1,17 @@
-"""Whose each file is, which lab it is, and the code in it. Nothing here runs that code."""
+"""Each student's files: which lab each is, and the code in it. Nothing here runs that code."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from attnbook.course.exercises import LABS
 from attnbook.errors import AttnbookError, require
 from attnbook.grading.files import MAX_MEGABYTES, File, Parts, files_in
 from attnbook.grading.notebooks import Notebook, parse
+from attnbook.grading.students import NOTEBOOK, Student, in_order, owner, without_copy_numbers
 
-MOODLE = re.compile(r"(.+?)_(\d+)_assignsubmission_")
-CANVAS = re.compile(r"([^_]+)_(?:LATE_|late_)?([1-9]\d+)_(?:\d+_|text\.html|link\.html)")
-NOTEBOOK = re.compile(r"\.ipynb(\.txt|\.json)?$", re.IGNORECASE)
 MAY_BE_NOTEBOOK = ("", ".txt", ".json")  # what a browser or a rename makes of the suffix
-
-
-class Student(NamedTuple):
-    name: str
-    id: str = ""  # Moodle's or Canvas's number, which tells namesakes apart
 
 
 @dataclass(frozen=True)
@@ -49,15 +41,19 @@ def read_submissions(source: Path) -> dict[Student, list[Submission]]:
     wrapper = wrapping_folders(paths)
     while any(f.parts[len(wrapper) :] and f.parts[: len(wrapper)] != wrapper for f in found):
         wrapper = wrapper[:-1]  # it has a neighbour, so it is a student's
-    students: dict[Student, list[Submission]] = {}
+    owners: dict[Submission, Student] = {}
     for submission in found:
         if submission.parts[: len(wrapper)] == wrapper:
             parts = submission.parts[len(wrapper) :]
             student = owner(parts)
             # Any other loose file is more likely the instructor's own, such as the last grades.
             if submission.is_notebook or student.id or len(parts) > 1:
-                students.setdefault(student, []).append(submission)
-    return dict(sorted(students.items(), key=lambda item: (item[0].name.casefold(), item[0])))
+                owners[submission] = student
+    real = without_copy_numbers(set(owners.values()))
+    return {
+        student: [submission for submission, named in owners.items() if real[named] == student]
+        for student in sorted(set(real.values()), key=in_order)
+    }
 
 
 def wrapping_folders(paths: Sequence[Parts]) -> Parts:
@@ -70,13 +66,6 @@ def wrapping_folders(paths: Sequence[Parts]) -> Parts:
     entries = {path[depth] for path in paths}
     is_one_student = len(entries) == 1 or all(NOTEBOOK.sub("", entry) in LABS for entry in entries)
     return () if is_one_student and not owner(paths[0][depth:]).id else paths[0][:depth]
-
-
-def owner(parts: Parts) -> Student:
-    named = next(filter(None, map(MOODLE.match, parts)), None) or CANVAS.match(parts[0])
-    if named:
-        return Student(named[1], named[2])
-    return Student(re.sub(r"(?i)\.zip$", "", NOTEBOOK.sub("", parts[0])))
 
 
 def read_submission(file: File) -> Submission:

@@ -18,12 +18,13 @@ from attnbook.course.exercises import LABS
 from attnbook.grading.definitions import Definitions
 from attnbook.grading.statements import Statement
 
-REASON_LENGTH = 400
+REASON_LENGTH, EVIDENCE_LENGTH = 400, 2000
 
 
 class Mark(NamedTuple):
     status: Literal["passed", "wrong", "not done", "borrowed", "stopped"]
     reason: str = ""
+    evidence: str = ""  # the lines that `lab.check` prints below its diagnosis
 
 
 def serve(connection: Connection, lab: str, cells: Sequence[str], folder: str) -> None:
@@ -36,11 +37,12 @@ def serve(connection: Connection, lab: str, cells: Sequence[str], folder: str) -
         exercise_id, stand_ins = connection.recv()
         try:
             definitions = definitions or Definitions(lab, cells)
-            status, reason = mark(exercises[exercise_id], definitions, stand_ins)
+            status, reason, evidence = mark(exercises[exercise_id], definitions, stand_ins)
         except BaseException as error:  # such as SystemExit, which a check lets through
-            status, reason = "stopped", f"the code raised {error!r}"
+            status, reason, evidence = "stopped", f"the code raised {error!r}", ""
         # JSON, so that the supervisor unpickles nothing from a process that ran a student's code.
-        connection.send_bytes(json.dumps([status, reason[:REASON_LENGTH]]).encode())
+        reply = [status, reason[:REASON_LENGTH], evidence[:EVIDENCE_LENGTH]]
+        connection.send_bytes(json.dumps(reply).encode())
 
 
 def isolate(folder: str) -> None:
@@ -109,4 +111,4 @@ def mark_without(
     missing = re.findall(r"name '(\w+)' is not defined", diagnosis)
     causes = [problems[name] for name in (*missing, exercise.name) if name in problems]
     lines = [line for line in evidence if line.startswith("in `")]
-    return Mark("wrong", " | ".join([diagnosis, *lines, *causes]))
+    return Mark("wrong", " | ".join([diagnosis, *lines, *causes]), "\n".join(evidence))
