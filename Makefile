@@ -24,7 +24,7 @@ endif
 PYTEST := $(RUN) -m pytest -n logical --maxprocesses 8
 MARKS := not slow and not corpus and not browser
 
-.PHONY: help setup book student pdf colab-check test test-full lint lab labs benchmark gpu-check
+.PHONY: help setup book student pdf exam colab-check test test-full lint lab labs benchmark gpu-check
 
 help:
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -41,6 +41,9 @@ student: setup ## Build a site and a bundle with no solutions, into _build/stude
 
 pdf: book ## Print the chapters as one PDF; needs Chromium
 	$(RUN) scripts/build_pdf.py
+
+exam: setup ## Write a paper, its key and a Moodle file; ARGS=--help lists the options
+	$(RUN) scripts/make_exam.py $(ARGS)
 
 colab-check: setup ## Run the solutions in an imitation of Colab; ARGS=--help lists the options
 	$(RUN) scripts/colab_check.py $(ARGS)
