@@ -13,6 +13,7 @@ from attnbook.attention.multihead import KeysValues
 from attnbook.errors import require, require_fraction, require_positive
 from attnbook.models.dropout import Dropout
 from attnbook.models.interface import Advanced, TranslationModel
+from attnbook.models.linear import Linear
 from attnbook.models.sizes import require_buildable
 from attnbook.positions import RotaryPositions
 
@@ -60,10 +61,10 @@ class CausalAttention(nn.Module):
         super().__init__()
         width, groups = config.d_model, config.num_kv_heads or config.num_heads
         self.head_size, self.sharing = width // config.num_heads, config.num_heads // groups
-        self.query = nn.Linear(width, width, bias=False)
-        self.key = nn.Linear(width, groups * self.head_size, bias=False)
-        self.value = nn.Linear(width, groups * self.head_size, bias=False)
-        self.output = nn.Linear(width, width, bias=False)
+        self.query = Linear(width, width)
+        self.key = Linear(width, groups * self.head_size)
+        self.value = Linear(width, groups * self.head_size)
+        self.output = Linear(width, width)
         norm = nn.RMSNorm if config.qk_norm else nn.Identity
         self.query_norm = norm(self.head_size, config.norm_epsilon)
         self.key_norm = norm(self.head_size, config.norm_epsilon)
@@ -99,9 +100,9 @@ class SwiGLU(nn.Module):
 
     def __init__(self, d_model: int, d_ff: int) -> None:
         super().__init__()
-        self.gate = nn.Linear(d_model, d_ff, bias=False)
-        self.up = nn.Linear(d_model, d_ff, bias=False)
-        self.down = nn.Linear(d_ff, d_model, bias=False)
+        self.gate = Linear(d_model, d_ff)
+        self.up = Linear(d_model, d_ff)
+        self.down = Linear(d_ff, d_model)
         nn.init.zeros_(self.down.weight)
 
     def forward(self, x: Stream) -> Stream:
@@ -137,7 +138,7 @@ class LanguageModel(TranslationModel):
         self.dropout = Dropout(config.dropout)
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.num_layers))
         self.norm = nn.RMSNorm(config.d_model, config.norm_epsilon)
-        self.output = nn.Linear(config.d_model, config.vocab_size, bias=False)
+        self.output = Linear(config.d_model, config.vocab_size)
         nn.init.normal_(self.embedding.weight, std=config.d_model**-0.5)
         nn.init.zeros_(self.output.weight)
         if config.tie_embeddings:
