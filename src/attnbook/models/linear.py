@@ -11,8 +11,8 @@ WORTH_SHARING = 100_000  # weights; for fewer, waking the threads costs more tha
 class Linear(nn.Linear):
     """`nn.Linear` with no bias.
 
-    For one token, the time goes to fetching the weights. On AMD processors PyTorch leaves that to
-    one thread, but it shares out a batch of products. So we cut the matrix into a batch of slices.
+    For one token, the time goes to fetching the weights. On our AMD processors, two threads do
+    that faster with a product each than with one between them. So we cut the matrix into slices.
     """
 
     def __init__(self, in_features: int, out_features: int) -> None:
@@ -24,4 +24,4 @@ class Linear(nn.Linear):
             return super().forward(x)
         count = math.gcd(self.out_features, torch.get_num_threads())
         slices = self.weight.unflatten(0, (count, -1))
-        return torch.bmm(slices, x.reshape(1, -1, 1).expand(count, -1, 1)).view(*x.shape[:-1], -1)
+        return torch.bmm(x.reshape(1, -1).expand(count, 1, -1), slices.mT).view(*x.shape[:-1], -1)
