@@ -158,11 +158,36 @@ def published_score(runs: Runs) -> str:
     return table(list(row), [list(row.values())])
 
 
+def shakespeare(runs: Runs) -> str:
+    rows = (
+        [
+            f"`{preset}`",
+            *(f"{run[count]:,}" for count in ("weights", "steps")),
+            f"{run['command_seconds'] / 60:.1f}",
+            f"{run['valid']['loss']:.3f}",
+        ]
+        for preset, run in runs.items()
+    )
+    return table(["Preset", "Weights", "Steps", "Minutes", "Validation loss"], rows)
+
+
+def smollm(runs: Runs) -> str:
+    (run,) = runs.values()
+    ours, theirs = (max(run["tokens_per_second"][name]) for name in ("attnbook", "transformers"))
+    row = {
+        "Our tokens a second": f"{ours:.1f} ({ours / theirs:.2f}×)",
+        "Theirs": f"{theirs:.1f}",
+        "Same greedy text": "Yes" if run["same_text"] else "No",
+        "Largest difference in a logit": f"{run['logit_difference']:.5f}",
+    }
+    return table(list(row), [list(row.values())])
+
+
 def published() -> list[str]:
     """Each table is named after its result file."""
     speeds = benchmark, joeynmt_peer, decoding, training_speed, playground
     qualities = timed_training, published_score, shipped, second_stage, fine_tuning
-    return [make(read(make.__name__)) for make in (*qualities, *speeds)]
+    return [make(read(make.__name__)) for make in (*qualities, *speeds, shakespeare, smollm)]
 
 
 if __name__ == "__main__":
