@@ -65,7 +65,7 @@ def blank_and(*cells, lab=LAB):
     ],
 )  # fmt: skip
 def test_a_right_answer_passes_however_the_notebook_is_kept(cells):
-    assert marked(blank_and(*cells)) == ("passed", "")
+    assert marked(blank_and(*cells)) == ("passed", "", "")
 
 
 def test_a_scratch_cell_costs_nothing_that_builds_on_the_answer():
