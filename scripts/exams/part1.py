@@ -227,7 +227,7 @@ def normalised(draw: Random) -> Question:
         "This score is g (v / ‖v‖) · tanh(z). Let g = {gain}, v = {v} and z = {inner}.",
         Part("What is the score?", value, "Divide v by its length before the dot product."),
         Part(
-            "What is the least number that no z can make the score exceed?",
+            "If z may be any vector, how high can the score climb?",
             scored(score, [100.0 * component for component in v], [[0, 0]]),
             "Each tanh nears the sign of its v_u, which gives g Σ |v_u| / ‖v‖.",
         ),

@@ -27,7 +27,11 @@ def margin(draw: Random) -> Question:
         "Is the gap real?",
         "Over three seeds, a baseline scores {baseline} BLEU, and a variant {variant}. With four "
         "degrees of freedom, Student's t stays within 2.776 of zero 95% of the time.",
-        Part("How far ahead is the variant's mean?", comparison.gap("1"), "Subtract the means."),
+        Part(
+            "What is the variant's mean minus the baseline's?",
+            comparison.gap("1"),
+            "Average each three first.",
+        ),
         Part(
             "What gap would two equally good designs exceed in one comparison of twenty?",
             comparison.margin(),

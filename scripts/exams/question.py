@@ -68,9 +68,9 @@ def vector(draw: Random, size: int, low: int = -2, high: int = 3) -> list[int]:
 
 
 def vectors(draw: Random, count: int, size: int) -> list[list[int]]:
-    while len(set(map(tuple, rows := [vector(draw, size) for _ in range(count)]))) < count:
-        pass
-    return rows
+    """No two agree in any component."""
+    columns = [vector(draw, count) for _ in range(size)]
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def tenths(draw: Random, size: int, low: int = -9, high: int = 9) -> list[float]:
