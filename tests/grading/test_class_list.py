@@ -25,6 +25,7 @@ def listed(tmp_path, content):
         ("Identifier,Full name,Grade\nParticipant 71,Élève A,\n", [("Élève A", "71")]),
         ('Student,ID,Lab\n    Points Possible,,7\n"Élève, A",401,\n', [("Élève, A", "401")]),
         ("First name;Last name;Email address\nÉlève;A;\n;;\nB\n", ["Élève A", "B"]),
+        ("sep=;\nAutumn term;\n;\nStudent;ID\nÉlève A;7\n", [("Élève A", "7")]),
         ("id\tstudent\n7\tÉlève, A\n", [("Élève, A", "7")]),
     ],
 )

@@ -38,19 +38,20 @@ def read_class_list(path: Path) -> list[Student]:
 
 
 def students_in(rows: Iterable[list[str]]) -> list[Student] | None:
-    """None if the first row does not say where the names are."""
-    first, *others = rows
-    header = [cell.strip().lower() for cell in first]
-    names = next((columns for columns in NAME_COLUMNS if set(columns) <= set(header)), None)
-    if names is None:
-        return None
-    students = []
-    for row in others:
-        cells = dict(zip(header, map(str.strip, row), strict=False))
-        id = next((cells[column] for column in ID_COLUMNS if column in cells), "")
-        name = " ".join(cells.get(column, "") for column in names)
-        students.append(Student(name.strip(), id.removeprefix("Participant ")))
-    return students
+    """Those below the first row that says where the names are. None if no row does."""
+    rows = iter(rows)
+    for row in rows:
+        header = [cell.strip().lower() for cell in row]
+        for names in NAME_COLUMNS:
+            if set(names) <= set(header):
+                return [student_in(dict(zip(header, r, strict=False)), names) for r in rows]
+    return None
+
+
+def student_in(cells: dict[str, str], names: tuple[str, ...]) -> Student:
+    id = next((cells[column].strip() for column in ID_COLUMNS if column in cells), "")
+    name = " ".join(cells.get(column, "").strip() for column in names)
+    return Student(name.strip(), id.removeprefix("Participant "))
 
 
 def letters_of(student: Student) -> str:
