@@ -42,6 +42,8 @@ def students_in(rows: Iterable[list[str]]) -> list[Student] | None:
     rows = iter(rows)
     for row in rows:
         header = [cell.strip().lower() for cell in row]
+        if header[:1] == ["student"] and len(row) == 2 and re.match(r"(?i) (?!id\b)", row[1]):
+            continue  # a name, such as Canvas's own "Student, Test"
         for names in NAME_COLUMNS:
             if set(names) <= set(header):
                 return [student_in(dict(zip(header, r, strict=False)), names) for r in rows]
