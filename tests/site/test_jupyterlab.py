@@ -49,6 +49,15 @@ def own_folders(parent):
     return os.environ | {name: str(parent / name) for name in folders}
 
 
+def stop(server):
+    """If it is told to stop in the middle of a request, JupyterLab may wait for ever."""
+    server.terminate()
+    try:
+        server.communicate(timeout=15)
+    except subprocess.TimeoutExpired:
+        server.kill()
+
+
 @pytest.fixture
 def jupyterlab(tmp_path):
     """A server of this test's own, which reads and writes none of the user's settings."""
@@ -71,7 +80,7 @@ def jupyterlab(tmp_path):
             (record,) = tmp_path.glob("JUPYTER_RUNTIME_DIR/jpserver-*.json")
             yield json.loads(record.read_bytes())
         finally:
-            server.terminate()
+            stop(server)
 
 
 def open_lab(browser, jupyterlab):
@@ -178,5 +187,4 @@ def test_the_printed_address_opens_the_lab(browser, tmp_path, wanted, file):
             expect(tab).to_have_text(file, timeout=1000 * SECONDS)
             page.close()
         finally:
-            server.terminate()
-            server.communicate()
+            stop(server)

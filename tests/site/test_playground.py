@@ -81,6 +81,16 @@ def test_the_front_page_translates_from_disk_and_loads_on_first_need(page):
     assert not [url for url in page.loaded if "/live/" in url]
 
 
+def test_the_link_to_the_playground_does_not_wait_for_the_view(page):
+    visit(page, "index")
+    address = page.get_by_label("English sentence").evaluate("""input => {
+        input.value = "Dogs";
+        input.dispatchEvent(new Event("input"));
+        return document.querySelector(".onward a").hash;
+    }""")
+    assert "text=Dogs" in address
+
+
 def test_the_front_page_leads_to_chapter_1(page):
     visit(page, "index")
     page.get_by_role("link", name="Start with chapter 1").click()

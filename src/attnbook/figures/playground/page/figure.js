@@ -79,6 +79,8 @@ class LiveFigure {
   type() {
     this.state = { ...this.state, ...NEW_TEXT, text: this.input.value };
     this.below.setAttribute("aria-busy", "true");
+    // The link cannot wait with the view, or a quick click would open the last sentence.
+    this.below.querySelector(".onward a")?.setAttribute("href", this.onward());
     clearTimeout(this.pause);
     this.refresh();
     this.saveAddress();
@@ -110,6 +112,10 @@ class LiveFigure {
   address() {
     const text = this.state.text.slice(0, 2 * MOST_CHARACTERS);
     return toAddress({ ...this.state, text }, this.first);
+  }
+
+  onward() {
+    return this.settings.site?.playground + this.address();
   }
 
   /** One question at a time: states that come and go in the meantime are never computed. */
@@ -184,11 +190,7 @@ class LiveFigure {
     const models = oneOf("Model", Object.entries(MODELS), state.model, (model) =>
       this.change({ model }),
     );
-    const link = html(
-      "a",
-      { href: site?.playground + this.address() },
-      "Open this in the playground",
-    );
+    const link = html("a", { href: this.onward() }, "Open this in the playground");
     this.drawEntry();
     // Each part has a box of its own even when it is absent, so that the others keep their places.
     const parts = [
