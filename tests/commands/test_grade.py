@@ -41,6 +41,7 @@ def test_every_lab_earns_full_marks_when_right_and_none_when_blank(tmp_path):
     assert set(failures(rows["blank"]).values()) == {"not done: NotImplementedError"}
 
 
+@pytest.mark.slow
 def test_an_accident_costs_one_exercise(tmp_path, capfd, monkeypatch):
     monkeypatch.chdir(tmp_path)
     accidents = {

@@ -47,8 +47,11 @@ def stub(lab, exercise_id):
 
 
 def cases(table):
+    """`make test` tries the first two of each exercise, and the full run all of them."""
     return [
-        pytest.param(lab, name, case, id=f"{lab}-{name}-{number}")
+        pytest.param(
+            lab, name, case, id=f"{lab}-{name}-{number}", marks=[pytest.mark.slow] * (number > 1)
+        )
         for lab, planted in PLANTED.items()
         for name, rows in getattr(planted, table).items()
         for number, case in enumerate(rows)
@@ -107,6 +110,7 @@ def fill_in(lab, name, bodies):
     return source
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lab", "name", "bodies"), cases("RIGHT"))
 def test_another_right_answer_passes(lab, name, bodies, namespace):
     exec(fill_in(lab, name, bodies), namespace)

@@ -50,6 +50,7 @@ def test_in_a_figure_of_its_own(source, target):
     assert_legible(plot_attention(*uniform(source, target)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["constrained", None])
 def test_in_panels_that_were_made_for_a_short_sentence(layout):
     _, axes = plt.subplots(2, 2, figsize=(9, 7.5), layout=layout)

@@ -122,6 +122,7 @@ def test_the_lab_and_the_reference_parts_are_in_step(name):
     assert [tags_of(cell) for cell in lab["cells"]] == [tags_of(cell) for cell in fresh["cells"]]
 
 
+@pytest.mark.slow
 @every_lab
 def test_the_untouched_lab_runs_to_its_end_and_skips_nothing_silently(
     name, capsys, monkeypatch, tmp_path
@@ -142,6 +143,7 @@ def test_the_untouched_lab_runs_to_its_end_and_skips_nothing_silently(
     assert not names["lab"].complete
 
 
+@pytest.mark.slow
 def test_a_learner_who_takes_every_reference_part_can_train(capsys):
     names = {"__name__": "notebook"}
     for cell in code(fresh_lab("02-bahdanau")):
@@ -158,6 +160,7 @@ def test_a_learner_who_takes_every_reference_part_can_train(capsys):
     assert run.losses[-1] < run.losses[0] - 0.5
 
 
+@pytest.mark.slow
 def test_the_transformer_lab_trains_on_a_file_of_the_learners(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("ATTNBOOK_REAL_DATA", "short")
     path = tmp_path / "phrases.tsv"

@@ -67,6 +67,7 @@ def test_only_marked_results_may_change(tmp_path):
     assert outcomes(tmp_path, [case for case, _ in cases]) == [outcome for _, outcome in cases]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mode", "changed"), [("short", "PASSED"), ("full", "FAILED")])
 def test_real_corpus_cells_run_when_asked(tmp_path, mode, changed):
     cells = [cell("print(1)", "2\n", **REAL), cell("1 / 0", **REAL), cell("print(1)", "2\n")]
