@@ -61,14 +61,17 @@ def run(options: argparse.Namespace) -> None:
     from attnbook.course.d2l_support import import_d2l
     from attnbook.course.exercises import LABS
     from attnbook.grading import class_list, feedback, results, sheet, submissions, supervisor
-    from attnbook.grading.students import in_order
+    from attnbook.grading.students import Student, in_order
 
     require_positive(options, "seconds", "megabytes", "jobs")
     chosen = options.lab and lab_name(options.lab, tuple(LABS))
     check_paths(options)
     students = submissions.read_submissions(options.folder)
-    listed = class_list.read_class_list(options.class_list) if options.class_list else students
-    absent, unlisted = class_list.roll_call(listed, students)
+    absent: list[Student] = []
+    unlisted: list[Student] = []
+    if options.class_list:
+        listed = class_list.read_class_list(options.class_list)
+        absent, unlisted = class_list.roll_call(listed, students)
     everyone = sorted([*students, *absent], key=in_order)
     pages = [options.feedback / name for name in feedback.file_names(everyone) if options.feedback]
     for page in pages:
@@ -95,7 +98,8 @@ def run(options: argparse.Namespace) -> None:
     # Taken out as they are used, since an absent namesake with no number has the same key.
     outcomes = [results.result_of(who, students.pop(who, []), labs, marks) for who in everyone]
     for outcome in outcomes:
-        outcome.notes.extend(["not on the class list"] * (outcome.student in unlisted))
+        if outcome.student in unlisted:
+            outcome.notes.append("not on the class list")
     rows = [sheet.row_of(outcome) for outcome in outcomes]
     for page, outcome, row in zip(pages, outcomes, rows, strict=False):
         write_atomically(page, feedback.page_of(outcome))

@@ -41,19 +41,19 @@ def read_submissions(source: Path) -> dict[Student, list[Submission]]:
     wrapper = wrapping_folders(paths)
     while any(f.parts[len(wrapper) :] and f.parts[: len(wrapper)] != wrapper for f in found):
         wrapper = wrapper[:-1]  # it has a neighbour, so it is a student's
-    owners: dict[Submission, Student] = {}
+    owned: list[tuple[Student, Submission]] = []
     for submission in found:
         if submission.parts[: len(wrapper)] == wrapper:
             parts = submission.parts[len(wrapper) :]
             student = owner(parts)
             # Any other loose file is more likely the instructor's own, such as the last grades.
             if submission.is_notebook or student.id or len(parts) > 1:
-                owners[submission] = student
-    real = without_copy_numbers(set(owners.values()))
-    return {
-        student: [submission for submission, named in owners.items() if real[named] == student]
-        for student in sorted(set(real.values()), key=in_order)
-    }
+                owned.append((student, submission))
+    real = without_copy_numbers({student for student, _ in owned})
+    students: dict[Student, list[Submission]] = {}
+    for student, submission in owned:
+        students.setdefault(real[student], []).append(submission)
+    return {student: students[student] for student in sorted(students, key=in_order)}
 
 
 def wrapping_folders(paths: Sequence[Parts]) -> Parts:
