@@ -99,11 +99,14 @@ def config_in(folder: Path) -> dict[str, Any]:
         raise AttnbookError(f"{folder} is damaged: {error}") from error
 
 
+def describes_language_model(config: dict[str, Any]) -> bool:
+    return "model_type" in config or str(config.get("tokeniser")) in TOKENISERS
+
+
 def holds_language_model(name_or_dir: str | os.PathLike[str]) -> bool:
     if str(name_or_dir).startswith(HUB_PREFIX):
         return True
-    config = config_in(Path(name_or_dir).expanduser())
-    return "model_type" in config or str(config.get("tokeniser")) in TOKENISERS
+    return describes_language_model(config_in(Path(name_or_dir).expanduser()))
 
 
 def load_generator(
@@ -122,11 +125,11 @@ def load_generator(
     if not on_hub:
         require(folder.is_dir(), f"{name} is not a folder; a model on the hub is named hf:NAME")
         storage.require_finished(folder)
-        require(holds_language_model(folder), f"{name} holds no language model")
-    if on_hub or "model_type" in config_in(folder):
+        config = config_in(folder)
+        require(describes_language_model(config), f"{name} holds no language model")
+    if on_hub or "model_type" in config:
         require(model is None, f"{name} is a published checkpoint, which opens only as our model")
         llama, subwords, ends = open_llama(name.removeprefix(HUB_PREFIX) if on_hub else folder)
         return TextGenerator(llama.to(device), subwords, ends)
-    kind = TOKENISERS[config_in(folder)["tokeniser"]]
-    opened, tokeniser, _ = storage.load_model(folder, model, kind)
+    opened, tokeniser, _ = storage.load_model(folder, model, TOKENISERS[config["tokeniser"]])
     return TextGenerator(opened.to(device), tokeniser)

@@ -10,7 +10,7 @@ from pathlib import Path
 from attnbook.commands.data_flags import add_data_flags, given_data_flags
 from attnbook.commands.held_out import corpus_for, pairs_to_score
 from attnbook.commands.language_model import report_loss
-from attnbook.commands.translate import add_model_arguments
+from attnbook.commands.translate import BEAM_SIZE, LENGTH_PENALTY, add_model_arguments
 from attnbook.disk import make_folder, write_atomically
 from attnbook.errors import require
 from attnbook.generator import holds_language_model
@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> None:
         options.split = options.split or "test"
         report_translations(options)
         return
-    is_default = (options.beam_size, options.length_penalty) == (5, 1.0)
+    is_default = (options.beam_size, options.length_penalty) == (BEAM_SIZE, LENGTH_PENALTY)
     require(is_default, "--beam-size and --length-penalty do not apply to a language model")
     file = options.out / SCORES if options.out else None
     require(options.overwrite or not (file and file.exists()), f"{file} exists; add --overwrite")

@@ -24,6 +24,8 @@ PATIENCE = 3  # seconds before a job shows its progress
 
 logger = logging.getLogger(__name__)
 
+BEAM_SIZE, LENGTH_PENALTY = 5, 1.0
+
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -32,9 +34,12 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME|DIR",
         help="transformer (the default), bahdanau, or a folder that train wrote",
     )
-    parser.add_argument("--beam-size", type=int, default=5, help="1 is greedy (default: 5)")
+    parser.add_argument("--beam-size", type=int, default=BEAM_SIZE, help="1 is greedy (default: 5)")
     parser.add_argument(
-        "--length-penalty", type=float, default=1.0, help="more favours longer output (default: 1)"
+        "--length-penalty",
+        type=float,
+        default=LENGTH_PENALTY,
+        help="more favours longer output (default: 1)",
     )
 
 
