@@ -64,13 +64,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", choices=tuple(RESULT_FILES), default="fr")
     parser.add_argument("--minutes", type=int, help="in place of the preset's steps")
-    options = parser.parse_args()
-    flags = f"--preset multi30k --data multi30k --target {options.target}"
-    if options.minutes:
-        flags += f" --minutes {options.minutes}"
-    name = RESULT_FILES[options.target]
+    parser.add_argument("--steps", type=int, help="in place of the preset's")
+    parser.add_argument("--dropout", type=float, help="in place of the preset's")
+    options = vars(parser.parse_args())
+    given = (f"--{flag} {value}" for flag, value in options.items() if value is not None)
+    flags = f"--preset multi30k --data multi30k {' '.join(given)}"
+    name = RESULT_FILES[options["target"]] + ("" if options["dropout"] is None else "_dropout")
     results, folder = ResultFile(name), RUNS / name
-    corpus = load_corpus("multi30k", target=options.target)
+    corpus = load_corpus("multi30k", target=options["target"])
 
     results.run("train", lambda: train(flags, folder))
     valid = results.run("valid", lambda: validate(folder, corpus))
