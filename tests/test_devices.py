@@ -8,7 +8,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 from variants import VARIANTS
 
-from attnbook import Translator, devices
+from attnbook import Translator, devices, load
 from attnbook.attention import padding_mask
 from attnbook.data import make_batch
 from attnbook.training import Recipe, train
@@ -115,3 +115,22 @@ def test_onednn_is_not_used_where_it_would_round(small_caches, monkeypatch, is_e
     with devices.products_by_onednn():
         assert torch.backends.mkldnn.matmul.fp32_precision == setting
         assert torch.backends.cuda.flash_sdp_enabled() != is_exact
+
+
+def test_onednn_translates_large_batches_alone_and_changes_no_word(small_caches, monkeypatch):
+    translator, settings_seen = load("transformer", device="cpu"), set()
+    translator.model.decoder_norm.register_forward_hook(
+        lambda *_: settings_seen.add(torch.backends.mkldnn.matmul.fp32_precision)
+    )
+    lines = [f"I saw {count} birds." for count in range(2, 122)]
+    monkeypatch.setattr(devices, "is_recent_amd", lambda: False)
+    expected = translator.translate(lines)
+    monkeypatch.setattr(devices, "is_recent_amd", lambda: True)
+    assert translator.translate(lines[:3]) == expected[:3] and settings_seen == {"none"}
+    assert translator.translate(lines) == expected
+    assert ("bf16" in settings_seen) == onednn_is_exact()
+
+
+def onednn_is_exact():
+    with devices.products_by_onednn():
+        return torch.backends.mkldnn.matmul.fp32_precision == "bf16"

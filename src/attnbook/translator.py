@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,15 +20,17 @@ from attnbook.data.batches import Sentences, within_budget
 from attnbook.data.pairs import group_references
 from attnbook.data.sentences import split_sentences, tidy
 from attnbook.decoding import beam_search
-from attnbook.devices import choose_device, device_of, evaluating
+from attnbook.devices import choose_device, device_of, evaluating, products_by_onednn
 from attnbook.errors import AttnbookError, require
 from attnbook.models import TranslationModel
+from attnbook.models.sizes import count_weights
 from attnbook.models.watching import see_attention
 
 SHIPPED = Path(__file__).parent / "shipped"
 SHIPPED_NAMES = ("transformer", "bahdanau")
 MAX_SOURCE_TOKENS = 512  # a longer input is translated in parts
 BATCH_TOKENS = 12_000  # source tokens times beam size
+LARGE_BATCH = 2.5e8  # weights times sentences; below this, oneDNN's plans cost more than they save
 MARGIN = 2.5  # nats; the tightest that changed none of 1,000 validation sentences
 
 logger = logging.getLogger(__name__)
@@ -64,6 +67,11 @@ def part_length(pieces: list[str], room: int) -> int:
 def margin_for(beam_size: int, length_penalty: float, exact: bool) -> float:
     """A wide beam or a large penalty asks for the very prefixes that a margin would drop."""
     return math.inf if exact or beam_size > 5 or length_penalty > 1 else MARGIN
+
+
+def fastest_products(model: TranslationModel, num_sentences: int) -> AbstractContextManager[None]:
+    is_large = count_weights(model) * num_sentences >= LARGE_BATCH
+    return products_by_onednn() if is_large and device_of(model).type == "cpu" else nullcontext()
 
 
 class Translator:
@@ -285,15 +293,16 @@ class Translator:
         outputs: dict[int, list[int]] = {}
         for rows in within_budget(order, encoded.lengths, BATCH_TOKENS // beam_size):
             source, lengths = encoded.padded(rows)
-            found = beam_search(
-                self.model,
-                source.to(device_of(self.model)),
-                lengths,
-                self.vocabulary,
-                beam_size=beam_size,
-                length_penalty=length_penalty,
-                margin=margin_for(beam_size, length_penalty, exact),
-            )
+            with fastest_products(self.model, len(rows)):
+                found = beam_search(
+                    self.model,
+                    source.to(device_of(self.model)),
+                    lengths,
+                    self.vocabulary,
+                    beam_size=beam_size,
+                    length_penalty=length_penalty,
+                    margin=margin_for(beam_size, length_penalty, exact),
+                )
             outputs.update(zip(rows.tolist(), found, strict=True))
         return [outputs[row] for row in range(len(sources))]
 

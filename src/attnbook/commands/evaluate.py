@@ -11,6 +11,7 @@ from attnbook.commands.data_flags import add_data_flags, given_data_flags
 from attnbook.commands.held_out import corpus_for, pairs_to_score
 from attnbook.commands.language_model import report_loss
 from attnbook.commands.translate import BEAM_SIZE, LENGTH_PENALTY, add_model_arguments
+from attnbook.devices import allow_onednn
 from attnbook.disk import make_folder, write_atomically
 from attnbook.errors import require
 from attnbook.generator import holds_language_model
@@ -62,6 +63,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def report_translations(options: argparse.Namespace) -> None:
+    allow_onednn()
     translator = load(options.model, device=options.device)
     corpus = corpus_for(translator, **given_data_flags(options))
     pairs = pairs_to_score(translator, corpus, options.split)

@@ -17,6 +17,7 @@ from attnbook.data.text import (
     with_line_feeds,
     with_short_lines,
 )
+from attnbook.devices import allow_onednn
 from attnbook.translator import load
 
 BATCH_LINES = 1000  # translated together, and then written
@@ -73,6 +74,7 @@ def batches(text: list[str]) -> Iterable[list[str]]:
 
 
 def run(options: argparse.Namespace) -> None:
+    allow_onednn()
     inputs, done = batches(options.text), 0
     translator = load(options.model, device=options.device)
     settings = options.beam_size, options.length_penalty, options.split, options.exact

@@ -82,6 +82,7 @@ class SharedRows(Rows):
         self.source_mask = F.pad(self.memory.mask, (0, padding))
         self.trees = [Cache(keys[..., :0], values[:, :, :0]) for keys, values in self.sources]
         self.ancestors = self.source_mask.new_zeros(len(source), 0)  # [rows, keys]
+        self.cells: dict[int, Tensor] = {}  # for each number of heads, until the rows change
 
     def advance(self, tokens: Int[Tensor, " rows"]) -> Float[Tensor, "rows features"]:
         self.make_room()
@@ -120,13 +121,16 @@ class SharedRows(Rows):
         hidden = torch.where(mask, 0.0, torch.finfo(products.dtype).min / 2).to(products.dtype)
         weights = torch.add(hidden, products, alpha=scale).softmax(dim=-1)
         context = weights @ cache.values[:, :, :num_keys]
-        by_row = context.flatten(0, 2).index_select(0, self.cells(attention.num_heads))
+        by_row = context.flatten(0, 2).index_select(0, self.cells_of(attention.num_heads))
         return attention.output(by_row.view_as(x))
 
-    def cells(self, num_heads: int) -> Int[Tensor, " rows*heads"]:
+    def cells_of(self, num_heads: int) -> Int[Tensor, " rows*heads"]:
         """Where each head of each row stands, in a flattened [sentences, heads, beam]."""
-        heads = self.owners[:, None] * num_heads + torch.arange(num_heads, device=self.slots.device)
-        return (heads * self.beam_size + self.slots[:, None]).flatten()
+        if num_heads not in self.cells:
+            heads = torch.arange(num_heads, device=self.slots.device)
+            heads = self.owners[:, None] * num_heads + heads
+            self.cells[num_heads] = (heads * self.beam_size + self.slots[:, None]).flatten()
+        return self.cells[num_heads]
 
     def by_sentence(
         self, rows: Shaped[Tensor, "rows heads 1 n"]
@@ -134,7 +138,7 @@ class SharedRows(Rows):
         """The empty slots get zeros."""
         _, num_heads, _, width = rows.shape
         grid = rows.new_zeros(len(self.source_mask), num_heads, self.beam_size, width)
-        grid.view(-1, width).index_copy_(0, self.cells(num_heads), rows.reshape(-1, width))
+        grid.view(-1, width).index_copy_(0, self.cells_of(num_heads), rows.reshape(-1, width))
         return grid
 
     def make_room(self) -> None:
@@ -145,7 +149,7 @@ class SharedRows(Rows):
             self.ancestors = F.pad(self.ancestors, (0, more))
 
     def branch(self, parents: Int[Tensor, " rows"], slots: Int[Tensor, " rows"]) -> None:
-        self.owners, self.slots = self.owners[parents], slots
+        self.owners, self.slots, self.cells = self.owners[parents], slots, {}
         self.ancestors = self.ancestors.index_select(0, parents)
         still_open, renumbered = self.owners.unique_consecutive(return_inverse=True)
         if len(still_open) < 0.7 * len(self.source_mask):  # enough have ended to pay for a copy
