@@ -17,8 +17,10 @@ from experiments.common.records import ROOT, RUNS, Result, ResultFile
 RELEASE = "5c46fe4e5e399cafb925736cbc0eaad9085c9e65"
 FLAGS, TURNS = "--data multi30k --steps 300", 2
 # The operations that PyTorch runs in ten steps, less those that only view a tensor another way.
+# The steps come after a pass over the pairs, so no table is being made for the first time.
 # The long `max_seq_length` keeps attention fused on every processor, as it is on a GPU.
 COUNT_OPERATIONS = """
+import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from attnbook.data import Corpus, Vocabulary, load_corpus
 from attnbook.models import Transformer, TransformerConfig
@@ -27,7 +29,7 @@ from attnbook.training import Recipe, train
 class Counter(TorchDispatchMode):
     count = 0
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        self.count += not operation.is_view
+        self.count += not (operation.is_view or operation is torch.ops.aten._unsafe_view.default)
         return operation(*args, **(kwargs or {}))
 
 corpus = Corpus(name="few", train=load_corpus("multi30k").train[:2000], valid=())
@@ -35,8 +37,8 @@ vocabulary, counts = Vocabulary.train(corpus.train, 1000), []
 model = Transformer(TransformerConfig(vocab_size=len(vocabulary)))
 with Counter() as counter:
     note = lambda report: counts.append(counter.count)
-    train(model, corpus, vocabulary, Recipe(steps=20, max_seq_length=300), callbacks=[note])
-print((counts[1] - counts[0]) / 10)
+    train(model, corpus, vocabulary, Recipe(steps=60, max_seq_length=300), callbacks=[note])
+print((counts[-2] - counts[-3]) / 10)
 """
 
 

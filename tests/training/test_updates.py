@@ -175,6 +175,20 @@ def test_muon_moves_as_pytorchs_does():
         assert (a - b).norm() < 0.3 * (b - origin).norm()
 
 
+def test_muon_moves_a_matrix_alike_alone_and_beside_its_transposes():
+    torch.manual_seed(0)
+    shapes = [(12, 30), (30, 12), (12, 12), (30, 12), (12, 30)]
+    together = [torch.randn(shape, dtype=torch.float64) for shape in shapes]
+    alone = [matrix.clone() for matrix in together]
+    optimizers = [Muon(together, 0.1, 0.05), *(Muon([matrix], 0.1, 0.05) for matrix in alone)]
+    for _ in range(3):
+        for a, b in zip(together, alone, strict=True):
+            a.grad = b.grad = torch.randn_like(a)
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(together, alone)
+
+
 @pytest.mark.parametrize("step", [1, 100, 4000, 4001, 100_000])
 def test_inverse_sqrt_is_the_papers_schedule(step):
     recipe = Recipe(steps=1, schedule="inverse-sqrt")

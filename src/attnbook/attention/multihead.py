@@ -72,9 +72,9 @@ def fused_attention(
     # The kernel would add a mask of zeros and ones to the scores, and hide nothing.
     require(mask.dtype == torch.bool, f"a mask must be boolean; got {mask.dtype}")
     require_clear_axes(mask, (*queries.shape[:-1], keys.shape[-2]))
-    if bias is not None:
-        mask = bias.to(queries.dtype).where(mask, -math.inf)
-    return F.scaled_dot_product_attention(queries, keys, values, attn_mask=mask)
+    # log 1 = 0 leaves a score as it is, and log 0 = -∞ hides it.
+    added = mask.log() if bias is None else bias.where(mask, -math.inf)
+    return F.scaled_dot_product_attention(queries, keys, values, added.to(queries.dtype))
 
 
 class MultiHeadAttention(nn.Module):

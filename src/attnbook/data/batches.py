@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from jaxtyping import Int
 from numpy.typing import NDArray
 from torch import Tensor
@@ -104,8 +105,7 @@ class EncodedPairs:
     def batch(self, rows: Indices) -> Batch:
         source, source_lengths = self.sources.padded(rows)
         labels, target_lengths = self.targets.padded(rows)
-        start = torch.full((len(rows), 1), self.bos_id)
-        target_input = torch.cat([start, labels[:, :-1]], dim=1)
+        target_input = F.pad(labels[:, :-1], (1, 0), value=self.bos_id)
         return Batch(source, source_lengths, target_input, labels, target_lengths)
 
 

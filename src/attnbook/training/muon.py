@@ -5,7 +5,6 @@ the parameters' precision, treats all matrices of one shape as a batch, and take
 in place of five, each with its own minimax coefficients (the method of Amsel et al. 2025).
 """
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 import torch
@@ -42,19 +41,32 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            by_shape = defaultdict(list)
+            by_sides: dict[tuple[int, int], tuple[list[Tensor], list[Tensor]]] = {}
             for matrix in group["params"]:
                 if matrix.grad is not None:
-                    by_shape[matrix.shape].append(matrix)
-            for (rows, columns), matrices in by_shape.items():
-                updates = orthogonalise(self.look_ahead(matrices, group["momentum"]))
-                rate = group["lr"] * max(1, rows / columns) ** 0.5
-                torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
-                torch._foreach_add_(matrices, updates.contiguous().unbind(), alpha=-rate)
+                    rows, columns = matrix.shape
+                    sides = min(rows, columns), max(rows, columns)
+                    wide, tall = by_sides.setdefault(sides, ([], []))
+                    (tall if rows > columns else wide).append(matrix)
+            for wide, tall in by_sides.values():
+                self.update(wide, tall, group["lr"], group["weight_decay"], group["momentum"])
 
-    def look_ahead(
-        self, matrices: list[Tensor], momentum: float
-    ) -> Float[Tensor, "batch rows columns"]:
+    def update(
+        self, wide: list[Tensor], tall: list[Tensor], rate: float, decay: float, momentum: float
+    ) -> None:
+        """The tall matrices have the wide ones' shape when transposed, so all make one batch."""
+        directions = self.look_ahead(wide + tall, momentum)
+        directions[len(wide) :] = [direction.mT for direction in directions[len(wide) :]]
+        for_wide, for_tall = orthogonalise(torch.stack(directions)).split([len(wide), len(tall)])
+        torch._foreach_mul_(wide + tall, 1 - rate * decay)
+        if wide:
+            torch._foreach_add_(wide, for_wide.unbind(), alpha=-rate)
+        if tall:
+            rows, columns = tall[0].shape
+            updates = for_tall.mT.contiguous().unbind()
+            torch._foreach_add_(tall, updates, alpha=-rate * (rows / columns) ** 0.5)
+
+    def look_ahead(self, matrices: list[Tensor], momentum: float) -> list[Tensor]:
         """Update the running means of the gradients, and return Nesterov's direction."""
         for matrix in matrices:
             if not self.state[matrix]:
@@ -62,4 +74,4 @@ class Muon(torch.optim.Optimizer):
         means = [self.state[matrix]["mean"] for matrix in matrices]
         gradients = [matrix.grad for matrix in matrices if matrix.grad is not None]
         torch._foreach_lerp_(means, gradients, 1 - momentum)
-        return torch.stack(torch._foreach_lerp(gradients, means, momentum))
+        return list(torch._foreach_lerp(gradients, means, momentum))

@@ -1,6 +1,7 @@
 """One update of the weights, with nothing in it that waits for a GPU."""
 
 import contextlib
+import math
 
 import torch
 from torch import Tensor, nn
@@ -79,11 +80,11 @@ class Updater:
     def step(self, num_tokens: float, rate_factor: float) -> None:
         """Turn the summed gradients into a clipped mean per token, and update the weights."""
         gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
-        to_mean = 1 / (self.loss_scale * num_tokens)
-        norm = torch.stack(torch._foreach_norm(gradients)).norm() * to_mean
-        shrink = (self.recipe.clip_norm / (norm + 1e-6)).clamp(max=1.0)
-        torch._foreach_mul_(gradients, to_mean * shrink)
-        self.survive_overflow(gradients, overflowed=~norm.isfinite())
+        norm = torch.stack(torch._foreach_norm(gradients)).norm()
+        # The first divisor gives the mean, and the second a gradient of length `clip_norm`.
+        divisor = torch.maximum(self.loss_scale * num_tokens, norm / self.recipe.clip_norm)
+        torch._foreach_div_(gradients, divisor)
+        self.survive_overflow(gradients, overflowed=~(norm < math.inf))  # true of NaN too
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = optimizer.defaults["lr"] * rate_factor
