@@ -85,6 +85,8 @@ WRONG = {
         ("report(step,", "report(step - 1,", "from 1"),
         ("loss.item()", "loss", "loss.item()"),
         ("batch.to(device)", "batch", "fail on a GPU"),
+        ("model.train()", 'model.to("cpu").train()', "where it is"),
+        ("steps / 10", "steps * 0.8", "too long"),
     ],
     "greedy": [
         ("model.eval()", "pass", "model.eval()"),
@@ -95,6 +97,7 @@ WRONG = {
         ("model.project(features)", "features", "likeliest token"),
         (".any(dim=1).all()", ".any()", "cut short"),
         ("break", "pass", "Stop then"),
+        (".argmax(dim=-1)", ".squeeze().argmax(-1).unsqueeze(1)", "one sentence"),
         ("written[:, 1:]", "written", "start token out"),
         ("row.index(end)]", "row.index(end) + 1]", "end token out"),
         (CUT, "[sum(rows, [])] * len(rows)", "share one list"),

@@ -52,6 +52,11 @@ WRONG = {
     "chances": [
         ("p.cumsum(0) - p <", "p.cumsum(0) <=", "reaches `top_p`"),
         ("p / p.sum()", "p", "sum to one"),
+        (
+            "p.cumsum(0) - p <",
+            "(cold := (kept * temperature).softmax(0)).cumsum(0) - cold <",
+            "four steps in order",
+        ),
         ("- p < top_p", "- p <= top_p", "no more"),
         ("(logits / temperature)", "logits.div_(temperature)", "in place"),
         (
@@ -65,6 +70,8 @@ WRONG = {
     "generate": [
         ("unread = written[-1:]", "unread, cache = prompt + written, None", "one token at a time"),
         ("return written", "return prompt + written", "without the prompt"),
+        ("unread = written[-1:]", "unread = prompt + written", "only the newest"),
+        (", device=device", "", "fail on a GPU"),
         ("logits, cache =", "logits, _ =", "latest cache"),
         ("logits[0, -1]", "logits[0]", "wrong shape"),
     ],
@@ -128,11 +135,12 @@ RIGHT = {
     ],
     "generate": [
         [
-            """logits, cache = model(torch.tensor(prompt)[None])
+            """device = next(model.parameters()).device
+            logits, cache = model(torch.tensor(prompt)[None].to(device))
             tokens = []
             while len(tokens) < count:
                 tokens.append(choose(logits[0][-1]))
-                logits, cache = model(torch.tensor([[tokens[-1]]]), cache=cache)
+                logits, cache = model(torch.tensor([[tokens[-1]]]).to(device), cache=cache)
             return tokens"""
         ]
     ],

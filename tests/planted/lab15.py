@@ -11,6 +11,11 @@ WRONG = {
             '"bht,bhtd->bhd", weights, latents[:, None] @ value_up.mT',
             "for every token",
         ),
+        (
+            'torch.einsum("bhl,hdl->bhd", weights @ latents, value_up)',
+            "torch.cat([weights[:, h, None] @ (latents @ u.T) for h, u in enumerate(value_up)], 1)",
+            "for every token",
+        ),
     ],
     "linear-parallel": [
         (".tril()", "", "later tokens"),
@@ -27,6 +32,7 @@ WRONG = {
         ("state = state + ", "state = ", "all the earlier chunks"),
         ("q @ state.mT", "q @ (state + v.mT @ k).mT", "before you add"),
         ("state = state + ", "state += ", "training would fail"),
+        ("x.split(size,", "x.split(1,", "token by token"),
         (
             "torch.cat(contexts, dim=1)",
             "linear_parallel(queries, keys, values)",
@@ -43,6 +49,17 @@ WRONG = {
         ("(strength[:, :, None] * (", "(strength[:, None] * (", "not its columns"),
         ("B = strength[:, :, None] * ", "B = ", "B needs"),
         ("keys, written)", "keys, B)", "really written"),
+        (
+            "    A = (",
+            """    state, contexts = values[:, 0, :, None] * keys[:, :1] * 0, []
+    for q, k, v, beta in zip(*(x.unbind(1) for x in (queries, keys, values, strength))):
+        error = v - (state @ k[..., None])[..., 0]
+        state = state + (beta[:, None] * error)[..., None] * k[:, None]
+        contexts.append(q[:, None] @ state.mT)
+    return torch.cat(contexts, 1)
+    A = (""",
+            "token by token",
+        ),
     ],
 }
 
@@ -60,7 +77,13 @@ RIGHT = {
             scores = q @ torch.cat([latents, rotary_keys], 2).mT
             weights = torch.softmax(scores * (key_up.size(1) + rotary_keys.size(2)) ** -0.5, 2)
             return (value_up @ (weights @ latents)[..., None])[..., 0]"""
-        ]
+        ],
+        [
+            """q = torch.cat([(query[..., None] * key_up).sum(2), rotary_query], 2)
+            scores = (q[:, :, None] * torch.cat([latents, rotary_keys], 2)[:, None]).sum(-1)
+            weights = torch.softmax(scores * (key_up.size(1) + rotary_keys.size(2)) ** -0.5, 2)
+            return (value_up * (weights @ latents)[:, :, None]).sum(-1)"""
+        ],
     ],
     "linear-parallel": [
         [

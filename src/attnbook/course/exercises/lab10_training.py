@@ -13,12 +13,24 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from attnbook.course.checking.portability import check_device
-from attnbook.course.checking.trial import Mistake, Trial, close, describe, insist, verify
-from attnbook.course.exercises.lab10_models import END, PAD, START, VOCAB, WIDTH, words
+from attnbook.course.checking.trial import Crash, Mistake, Trial, close, describe, insist, verify
+from attnbook.course.exercises.lab10_models import (
+    END,
+    ONE_SENTENCE,
+    PAD,
+    START,
+    VOCAB,
+    WIDTH,
+    words,
+)
 from attnbook.data import Batch
 
 STEPS, SPIKE = 30, 6  # of the loop's trial run, and the step at which one gradient is huge
 JUST_OVER_ONE = 0.075  # a spike that leaves each dial's gradient below 1, and their norm above
+MOVE_THE_BATCH = (
+    "this would fail on a GPU. Leave the model where it is, and move each batch to it, with "
+    "`batch = batch.to(next(model.parameters()).device)`."
+)
 
 
 def random_batch(trial: Trial) -> Batch:
@@ -216,6 +228,10 @@ def check_schedule(shares: Tensor) -> None:
     )
     insist(0.8 < shares.max() < 1.1, f"the highest learning rate must be `peak_rate`.{seen}")
     insist(shares[0] < 0.75, f"there is no warm-up: the first step is at the full rate.{seen}")
+    insist(
+        shares[: STEPS // 3].max() > 0.8,
+        f"the warm-up is too long. Reach the peak after a tenth of the steps.{seen}",
+    )
     insist(shares[-1] < 0.25, f"the learning rate must fall to about zero by the end.{seen}")
     insist(shares.min() > -0.01, f"the learning rate goes below zero.{seen}")
 
@@ -228,12 +244,12 @@ class Elsewhere(BagOfWords):
     """A model on the meta device, which stands for a GPU."""
 
     def encode(self, source: Tensor, lengths: Tensor) -> tuple[Tensor, None]:
-        insist(
-            source.device == self.output.weight.device,
-            "this would fail on a GPU. Move each batch to the model's device, with "
-            "`batch = batch.to(device)`.",
-        )
+        insist(source.device == self.output.weight.device, MOVE_THE_BATCH)
         raise Arrived
+
+    def to(self, *args: Any, **kwargs: Any) -> "Elsewhere":
+        insist(torch.zeros(1).to(*args, **kwargs).is_meta, MOVE_THE_BATCH)
+        return super().to(*args, **kwargs)
 
 
 def check_loop(train_model: Any, trial: Trial) -> None:
@@ -267,8 +283,8 @@ def check_loop(train_model: Any, trial: Trial) -> None:
     barely_clipped = run_loop(train_model, batches, rate, spike=JUST_OVER_ONE)
     insist(
         close(barely_clipped.moves / rate, run.moves / rate, 2e-3),
-        "clip the norm of the whole gradient to 1, with `clip_grad_norm_`. To clip each value by "
-        "itself changes the gradient's direction.",
+        "clip the norm of the whole gradient to 1, with `clip_grad_norm_`. You have a larger "
+        "limit, or you clip each value by itself, which changes the gradient's direction.",
     )
     with suppress(Arrived):
         train_model(Elsewhere().to("meta"), batches, rate, lambda step, loss: None)
@@ -370,6 +386,11 @@ def check_greedy(greedy: Any, trial: Trial) -> None:
         decode(Reciter(), 1) == [sentence[:1] for sentence in sentences],
         "a sentence that has not ended after `max_steps` tokens must keep just those tokens.",
     )
+    try:
+        alone = greedy(Reciter(), source[:1].clone(), lengths[:1].clone(), START, END, 40)
+    except (IndexError, RuntimeError, TypeError, ValueError) as error:
+        raise Crash(ONE_SENTENCE, error) from error
+    insist(alone == sentences[:1], ONE_SENTENCE)
     if trial.is_last:
         check_device(Decoding(greedy), source=source, lengths=lengths)
 

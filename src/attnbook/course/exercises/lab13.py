@@ -1,6 +1,7 @@
 """Lab 13: a whole language model in the style of Llama, its loss, its sampler and its cache."""
 
 import math
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -232,12 +233,17 @@ class Bigrams(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.embed_tokens = nn.Embedding(SIZES.vocab, SIZES.vocab)
-        self.places = 2 * torch.randn(20, SIZES.vocab)
+        self.places = nn.Buffer(2 * torch.randn(20, SIZES.vocab))
         self.calls: list[int] = []
 
     def forward(self, tokens: Tensor, cache: Any = None) -> tuple[Tensor, Any]:
         insist(tokens.ndim == 2, "the model takes tokens of shape [batch, steps].")
         start, steps = cache[0] if cache else 0, tokens.shape[1]
+        insist(not start or steps == 1, "the cache holds the earlier tokens. Feed only the newest.")
+        insist(
+            tokens.device == self.embed_tokens.weight.device,
+            "this would fail on a GPU. Make the tokens on `model.embed_tokens.weight.device`.",
+        )
         self.calls.append(steps)
         return self.embed_tokens(tokens) + self.places[start : start + steps], [start + steps]
 
@@ -275,7 +281,7 @@ def drawn(
 
 def check_chances(chances: Any, trial: Trial) -> None:
     logits = torch.tensor([2.0, 1.6, 1.1, 0.7, 0.2, -0.4, -1.0])[torch.randperm(7)]
-    cases = ((0.5, 7, 1.0), (1.0, 3, 1.0), (1.0, 50, 0.7), (2.0, 4, 0.55), (1.0, 7, 0.01))
+    cases = ((0.5, 7, 1.0), (1.0, 3, 1.0), (1.0, 50, 0.7), (8.0, 6, 0.78), (1.0, 7, 0.01))
     for temperature, top_k, top_p in cases:
         expected = drawn(logits, temperature, top_k, top_p)
         mistakes = {
@@ -335,6 +341,9 @@ def check_generate(generate: Any, trial: Trial) -> None:
         f"the tokens are right, but your calls read {model.calls} tokens. Read the whole prompt in "
         "one call, and then one token at a time, with the cache.",
     )
+    # The meta device stands for a GPU. Its errors come from reading a value, which a GPU allows.
+    with suppress(RuntimeError):
+        generate(Bigrams().to("meta"), list(prompt), 3, lambda logits: 0)
 
 
 EXERCISES = one_lab(

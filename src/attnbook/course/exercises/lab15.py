@@ -15,7 +15,7 @@ from attnbook.course.checking.shapes import Shapes
 from attnbook.course.checking.trial import Trial, check_trainable, check_untouched, insist, verify
 
 CONTEXTS = "batch steps value"
-TOKENS = 41  # in the cache, and so many that keys would be larger than anything else
+TOKENS = 41  # in the cache; a prime, so that its axis can be told by its length
 CHUNK, LENGTH = 6, 17  # both are over every other size, so a table can be told by its shape
 
 
@@ -63,8 +63,13 @@ def check_absorbed(absorbed_lookup: Any, trial: Trial) -> None:
     inputs = check_latent(absorbed_lookup, trial)
     with Shapes() as shapes:
         absorbed_lookup(*(x.clone() for x in inputs.values()))
+
+    def has_axis(shape: torch.Size, size: int) -> bool:
+        return any(length and length % size == 0 for length in shape)  # perhaps joined to another
+
+    head = inputs["query"].shape[-1]
     insist(
-        max(shape.numel() for shape in shapes.made) < inputs["query"].numel() * TOKENS,
+        not any(has_axis(shape, TOKENS) and has_axis(shape, head) for shape in shapes.made),
         "the contexts are right, but you make a key or a value for every token. Multiply the "
         "query by `key_up`, and the averaged latent by `value_up`.",
     )
@@ -165,6 +170,10 @@ def check_chunks(linear_chunks: Any, trial: Trial) -> None:
         not any(len(s) > 1 and min(s[-2:]) >= CHUNK and max(s[-2:]) > CHUNK for s in shapes.made),
         "the contexts are right, but you score keys outside the chunk. Read those from a state.",
     )
+    insist(
+        any(CHUNK in shape for shape in shapes.made),
+        "the contexts are right, but you go token by token. Take `size` tokens at a time.",
+    )
     check_device(linear_chunks, **inputs, size=CHUNK)
     leaves = [x.requires_grad_() for x in inputs.values()]
     check_trainable(linear_chunks(*leaves, CHUNK), *leaves)
@@ -213,6 +222,12 @@ def check_delta_parallel(delta_parallel: Any, trial: Trial) -> None:
     general = "A compares keys with keys, below its diagonal. Solve (I + A) U = B for the values."
     verify(
         "contexts", CONTEXTS, actual, stepped(queries, keys, values, strength), general, mistakes
+    )
+    with Shapes() as shapes:
+        delta_parallel(*(x.clone() for x in inputs.values()))
+    insist(
+        any(shape[-2:] == overlaps.shape[-2:] for shape in shapes.made),
+        "the contexts are right, but you go token by token. Build A, and solve for all at once.",
     )
     check_device(delta_parallel, **inputs)
 
