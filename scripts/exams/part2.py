@@ -412,7 +412,7 @@ def cache(draw: Random) -> Question:
 def bleu(draw: Random) -> Question:
     reference = draw.choice(SENTENCES)
     words = reference.split()[: draw.randint(8, 10)]
-    words[draw.choice([1, 2, 6])] = words[0]  # one article too many, for clipping to catch
+    words[1] = words[draw.choice([2, 6])] = words[0]  # too many articles, for clipping to catch
     hypothesis = " ".join(words)
     return Question(
         "BLEU",

@@ -130,7 +130,11 @@ def pieces_to_words(draw: Random) -> Question:
         "pieces are one source word. Steps 1 and 2 write one target word. What is the weight "
         "between those words",
         Part("as the rows stand?", word[:2].mean(), "Sum over source pieces. Average over steps."),
-        Part("if each row is read one step late?", word[1:].mean(), "The same, with rows 2 and 3."),
+        Part(
+            "in the shifted reading, where a piece takes the row of the next step?",
+            word[1:].mean(),
+            "The same, with rows 2 and 3.",
+        ),
         rows=rows,
     )
 
