@@ -266,6 +266,9 @@ def test_sentences_are_parted_as_the_library_parts_them():
         "MR. BROWN IS HERE. mr. gray is not. good",
         'It costs 3.50 euros, e.g. here. "Stop!" she said. He came at 5 P.M. today.',
         "No, I can't. Can you?",
+        "I live at No. 10 in this street. She said no. It is on Jan. 5 this year.",
+        "I like cats, dogs, etc. and birds. I like cats, etc. They are nice.",
+        "We met at 5 p.m. Then we ate.",
     ]
     program = (files("attnbook.figures.playground") / "page/text.js").read_text(encoding="utf-8")
     wanted = [[part.strip() for part in split_sentences(line, "en")] for line in lines]

@@ -121,6 +121,7 @@ def test_any_input_gets_an_answer_or_a_plain_message(page):
     for text, answer, note in [
         ("  ", "", "Type an English sentence"),
         (several, greedy(several), None),
+        (f"{OTHER}\n---\n\u200b\nGo.", greedy(f"{OTHER} Go."), None),
         ("🙂 Привет 你好", "", "only English"),
         ("I like 🐈.", greedy("I like 🐈."), "never seen as [?]: 🐈"),
         ("I am here. " * 5000, greedy("I am here. " * 8), "8 sentences and 400 characters"),
@@ -206,6 +207,38 @@ def test_dragging_a_weight_changes_the_word(page):
     page.mouse.up()
     expect(thumb).to_have_value("1")
     expect(page.get_by_label("Changed")).to_contain_text("J'ai un chien")
+
+
+def test_a_model_is_changed_only_by_the_controls_that_it_shows(page):
+    changed = page.get_by_label("Changed")
+    for model, others in [("bahdanau", {"off": "cross-1-1"}), ("transformer", {"drag": "1,4,1"})]:
+        visit(page, text=OTHER, view="break", model=model, **others)
+        expect(changed).to_have_text(greedy(OTHER, model))
+
+
+def test_a_dragged_weight_reads_as_the_model_used_it(page):
+    visit(page, text=OTHER, view="break", model="bahdanau", crossWindow=0, drag="1,1,0.3")
+    thumb = page.get_by_role("slider", name="have")
+    expect(thumb).to_have_value("0.3")
+    expect(thumb.locator("..")).to_contain_text("100%")  # the window holds no other word
+
+
+def test_a_view_is_dimmed_while_its_model_loads(page):
+    visit(page, view="break")
+    page.route("**/bahdanau-01-*", lambda route: None)
+    button(page, "Bahdanau").click()
+    expect(page.locator(".panel")).to_have_css("opacity", "0.5")
+
+
+def test_a_notice_outlives_a_swap_but_not_a_new_word(page):
+    visit(page)
+    button(page, "Lose the order").click()
+    write(page, "The cat sees the dog.")
+    expect(translation(page)).to_have_text(greedy("The cat sees the dog."))
+    settle(page)
+    expect(page.locator(".notice")).to_contain_text("bag of pieces")
+    write(page, "The cat sees the bird.")
+    expect(page.locator(".notice")).to_be_empty()
 
 
 def test_steering_and_the_beam(page):

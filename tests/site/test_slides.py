@@ -61,6 +61,30 @@ def test_in_a_lecture_figures_move_and_answers_wait(page):
     expect(speaker.value.locator(".speaker-controls-notes")).to_contain_text("Most will vote")
 
 
+def test_on_a_slide_a_click_finds_its_cell_and_the_clicker_still_works(page):
+    page.set_viewport_size({"width": 1920, "height": 1080})
+    page.goto(f"{SITE}/slides/02-bahdanau.html")
+    page.wait_for_selector("section.present")
+    page.evaluate("Reveal.slide(Reveal.getSlides().findIndex(x => x.querySelector('.heat-map')))")
+    slide = page.locator("section.present")
+    label = slide.locator(".heat-map text[text-anchor=end]").nth(3)
+    label.click()
+    expect(slide.locator(".chip.target[aria-pressed=true]")).to_contain_text(label.text_content())
+    number = page.evaluate("Reveal.getIndices().h")
+    slide.get_by_role("button", name="Next", exact=True).press("PageDown")
+    assert page.evaluate("Reveal.getIndices().h") == number + 1
+
+
+def test_the_chosen_head_survives_a_notice(page):
+    page.goto(f"{SITE}/chapters/13-language-models.html")
+    text, choice = page.get_by_label("Text so far"), page.get_by_label("Where it looked")
+    choice.select_option("Layer 2, head 3")
+    text.fill("")
+    expect(choice).to_have_count(0)
+    text.fill("My lord")
+    expect(choice).to_have_value("Layer 2, head 3")
+
+
 @pytest.mark.parametrize(
     "path", ["chapters/13-language-models.html", "slides/13-language-models.html#/6"]
 )

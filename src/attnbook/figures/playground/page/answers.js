@@ -45,7 +45,9 @@ class Answers {
     /** @type {Trace[]} */
     const traces = await Promise.all(sentences.map((sentence) => this.ask(model, { sentence })));
     const shown = Math.min(state.sentence, sentences.length - 1);
-    const [sentence, changes] = [sentences[shown], changesIn(state)];
+    // Only the Transformer has switches for its heads, and only Bahdanau has weights to drag.
+    const own = model === "bahdanau" ? { ...state, off: [] } : { ...state, drag: [] };
+    const [sentence, changes] = [sentences[shown], changesIn(own)];
     const { view, picks, beam } = state;
     /** @param {unknown} isNeeded @param {Omit<Question, "sentence">} question */
     const askIf = (isNeeded, question) =>

@@ -52,8 +52,7 @@ class LiveFigure {
   }
 
   listen() {
-    // The page around must not take the arrow keys for turning to the next chapter.
-    this.live.addEventListener("keydown", (event) => event.stopPropagation());
+    this.live.addEventListener("keydown", keepKeyFromPage);
     let width = 0;
     new ResizeObserver(([{ contentRect }]) => {
       if (contentRect.width !== width) this.drawSoon();
@@ -164,6 +163,7 @@ class LiveFigure {
 
   drawEntry() {
     const { found, state, isBusy } = this;
+    this.below.classList.toggle("stale", isBusy);
     patch(this.above, [
       box("translations", translations(found, state, isBusy)),
       box("", progressBars(this.answers.engines)),

@@ -52,10 +52,9 @@ function progressBars(engines) {
  * @param {(example: Example) => void} choose
  */
 function exampleRow(examples, text, opened, choose) {
-  // What to notice stays while the reader edits the sentence, and goes when it is another one.
-  const words = opened?.settings.text.match(/\w+/g) ?? [];
-  const chosen =
-    2 * words.filter((word) => text.includes(word)).length > words.length ? opened : null;
+  // What to notice stays while the reader reorders the words, and may be false of any others.
+  const bag = (/** @type {string} */ line) => line.toLowerCase().match(/\w+/g)?.sort().join();
+  const chosen = opened && bag(opened.settings.text) === bag(text) ? opened : null;
   return box(
     "examples",
     buttonRow(

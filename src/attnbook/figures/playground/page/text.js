@@ -7,16 +7,27 @@ const MOST_SENTENCES = 8;
 const SHORTENED = /(?:^|[^\p{L}.'’])(?:mrs?|ms|mx|dr|prof|st|mt|jr|sr|vs|(?:\p{L}\.)+\p{L})\.$/iu;
 const INITIAL = /(?:^|\s)(?!I)\p{Lu}\.$/u;
 const ENDING = /[.!?]["'”’)]*$/;
+// These end no sentence before a small letter: "Stop!" she said. It is at 5 p.m. today.
+const DOUBTFUL = /(?:["'”’)]|\.\.|\b(?:etc|[ap]\.m)\.)$/i;
+const BEFORE_A_NUMBER = /\b(?:no|jan|feb|mar|apr|aug|sept?|oct|nov|dec)\.$/i;
+
+const hasWords = (/** @type {string} */ text) => /[\p{L}\p{N}]/u.test(text.normalize("NFKD"));
+
+/** @param {string} text @param {string} next The word after it. */
+function isWholeSentence(text, next) {
+  if (!ENDING.test(text) || !hasWords(next)) return false;
+  if (DOUBTFUL.test(text)) return !/^\p{Ll}/u.test(next);
+  if (BEFORE_A_NUMBER.test(text)) return !/^\d/.test(next);
+  return !SHORTENED.test(text) && !INITIAL.test(text);
+}
 
 /** @param {string} line */
 function splitSentences(line) {
   /** @type {string[]} */
   const sentences = [];
   for (const word of line.split(/\s+/).filter(Boolean)) {
-    const last = sentences.at(-1) ?? "";
-    const goesOn = /(?:["'”’)]|\.\.)$/.test(last) && /^\p{Ll}/u.test(word); // "Stop!" she said.
-    const hasEnded = ENDING.test(last) && !SHORTENED.test(last) && !INITIAL.test(last) && !goesOn;
-    if (!last || (hasEnded && /[\p{L}\p{N}]/u.test(word))) sentences.push(word);
+    const last = sentences.at(-1);
+    if (!last || isWholeSentence(last, word)) sentences.push(word);
     else sentences[sentences.length - 1] += ` ${word}`;
   }
   return sentences;
@@ -32,7 +43,7 @@ function readText(text) {
   if (!/[a-z0-9]/i.test(start.normalize("NFKD"))) {
     return { sentences: [], notes: ["These models read only English, in the Latin alphabet."] };
   }
-  const sentences = start.split("\n").flatMap(splitSentences);
+  const sentences = start.split("\n").flatMap(splitSentences).filter(hasWords);
   const isCut = start !== text.trim();
   if (isCut && sentences.length > 1) sentences.pop(); // it is probably half a sentence
   const limit = `The limit is ${MOST_SENTENCES} sentences and ${MOST_CHARACTERS} characters. The rest was left out.`;

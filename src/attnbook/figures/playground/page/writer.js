@@ -32,7 +32,7 @@ class LiveWriter {
     this.board = box("");
     const entry = html("label", {}, html("span", { class: "label" }, "Text so far"), this.area);
     const live = box("live writer", box("entry", entry), this.board);
-    live.addEventListener("keydown", (event) => event.stopPropagation()); // or the page would turn
+    live.addEventListener("keydown", keepKeyFromPage);
     element.append(live);
     element.classList.add("started");
     this.engine.addEventListener("progress", () => this.show());
@@ -143,7 +143,9 @@ class LiveWriter {
       this.head = target.selectedIndex;
       this.show();
     };
-    const options = weights.map((_, i) => html("option", {}, name(i)));
+    const options = weights.map((_, i) =>
+      html("option", { selected: i === this.head ? "" : undefined }, name(i)),
+    );
     const characters = [...read].map((character, j) =>
       html(
         "span",

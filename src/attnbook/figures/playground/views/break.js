@@ -104,7 +104,7 @@ function bahdanauSwitches(changed, scene) {
   const sliders = sourceWeights(changed)[step].map((found, key) => {
     // The thumb that is being dragged must not wait for the model.
     const value = step === draggedStep && key === draggedKey ? draggedWeight : found;
-    return slider(changed.source[key], { value, max: 1, step: 0.01 }, percent(value), (weight) =>
+    return slider(changed.source[key], { value, max: 1, step: 0.01 }, percent(found), (weight) =>
       change({ drag: [step, key, weight] }),
     );
   });

@@ -27,6 +27,14 @@ const svg = maker("http://www.w3.org/2000/svg");
 const box = (classes, ...children) => html("div", { class: classes }, ...children);
 
 /**
+ * The page around would take an arrow or a space for turning. A presenter's clicker still may.
+ * @param {KeyboardEvent} event
+ */
+function keepKeyFromPage(event) {
+  if (!["PageDown", "PageUp", "Escape"].includes(event.key)) event.stopPropagation();
+}
+
+/**
  * Elements are kept where they can be, so that a button keeps the focus and a slider its drag.
  * @param {Element} parent
  * @param {Node[]} wanted

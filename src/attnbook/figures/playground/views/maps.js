@@ -53,13 +53,15 @@ function heatMap(weights, { rows, columns, row, column, width }, touch) {
   const [left, top] = [room(rows), room(columns)];
   const cell = Math.max(13, Math.min(24, Math.floor((width - left - 2) / columns.length)));
   const [across, down] = [cell * columns.length, cell * rows.length];
+  const size = { width: left + across + 2, height: top + down + 2 };
 
   /** @param {MouseEvent & {currentTarget: Element}} event */
   function onclick({ clientX, clientY, currentTarget }) {
-    const { x, y } = currentTarget.getBoundingClientRect();
+    const { x, y, width: shown } = currentTarget.getBoundingClientRect();
+    const zoom = shown / size.width; // a slide enlarges the figure
     const index = (/** @type {number} */ offset, /** @type {string[]} */ labels) =>
       Math.max(-1, Math.min(Math.floor(offset / cell), labels.length - 1));
-    touch(index(clientY - y - top, rows), index(clientX - x - left, columns));
+    touch(index((clientY - y) / zoom - top, rows), index((clientX - x) / zoom - left, columns));
   }
   const middle = (/** @type {number} */ i) => (i + 0.5) * cell + 4;
   const alt = "A heat map of the weights. Each row is a query, and each column a key.";
@@ -73,6 +75,5 @@ function heatMap(weights, { rows, columns, row, column, width }, touch) {
     row >= 0 && svg("rect", { class: "ring", y: row * cell, width: across, height: cell }),
     column >= 0 && svg("rect", { class: "ring", x: column * cell, width: cell, height: down }),
   );
-  const size = { width: left + across + 2, height: top + down + 2 };
   return box("heat-map", svg("svg", { ...size, role: "img", "aria-label": alt, onclick }, picture));
 }
