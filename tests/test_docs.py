@@ -22,7 +22,7 @@ def test_the_tables_are_current():
 
 def test_each_run_has_its_command():
     runs = results("shipped") | results("timed_training")
-    long_runs = (results(name)["train"] for name in ("published_score", "published_score_german"))
+    long_runs = (results(f"published_score{end}")["train"] for end in ("", "_dropout", "_german"))
     for run in [*runs.values(), *long_runs]:
         assert f"attnbook train {run['flags']} --out" in BENCHMARKS
 
@@ -40,6 +40,13 @@ def test_the_readme_repeats_the_test_scores():
     assert f"{best['train']['command_seconds'] / 60:.0f} minutes" in readme
     german = results("published_score_german")["test"]["tokenised_bleu"]
     assert f"two hours reach {german:.1f}" in readme
+
+
+def test_the_readme_repeats_the_ratios_to_joeynmt():
+    table = BENCHMARKS.partition("## Beside JoeyNMT")[2].partition("\n## ")[0]
+    text = (ROOT / "README.md").read_text(encoding="utf-8").partition("Beside JoeyNMT")[2]
+    ratios = re.findall(r"([\d.]+)× \|", table)
+    assert len(ratios) == 3 and re.findall(r"([\d.]+) times", text)[:3] == ratios
 
 
 def test_the_readme_repeats_the_language_models_loss():

@@ -322,7 +322,7 @@ def published() -> Figure:
         "Our default, 10 min\non two cores": timed["test"]["tokenised_bleu"],
         f"Our preset, {minutes:.0f} min\non one core": final["test"]["tokenised_bleu"],
     }
-    ax = plot(height=2.1, xlabel="Tokenised BLEU", xlim=(58, 65))
+    ax = plot(height=2.1, xlabel="Tokenised BLEU", xlim=(58, 66))
     ax.plot(final["test"]["interval"], [2, 2], "|-", color=COLOURS["weight"])
     plot_seeds(ax, {name: torch.tensor([score]) for name, score in scores.items()})
     for row, score in enumerate(scores.values()):

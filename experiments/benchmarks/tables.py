@@ -160,7 +160,11 @@ def published_row(language: str, runs: Runs) -> dict[str, str]:
 
 
 def published_score(runs: Runs) -> str:
-    rows = published_row("French", runs), published_row("German", read("published_score_german"))
+    rows = (
+        published_row("French", runs),
+        published_row("French, dropout 0.3", read("published_score_dropout")),
+        published_row("German", read("published_score_german")),
+    )
     return table(list(rows[0]), (list(row.values()) for row in rows))
 
 
@@ -190,10 +194,11 @@ def smollm(runs: Runs) -> str:
 
 
 def published() -> list[str]:
-    """Each table is named after its result file."""
+    """Each table is named after its result file. Decoding has a second, from another processor."""
     speeds = benchmark, joeynmt_peer, decoding, training_speed, playground
     qualities = timed_training, published_score, shipped, second_stage, fine_tuning
-    return [make(read(make.__name__)) for make in (*qualities, *speeds, shakespeare, smollm)]
+    tables = [make(read(make.__name__)) for make in (*qualities, *speeds, shakespeare, smollm)]
+    return [*tables, decoding(read("decoding_avx2"))]
 
 
 if __name__ == "__main__":
