@@ -223,9 +223,10 @@ def test_a_dragged_weight_reads_as_the_model_used_it(page):
     expect(thumb.locator("..")).to_contain_text("100%")  # the window holds no other word
 
 
-def test_a_view_is_dimmed_while_its_model_loads(page):
+def test_a_view_is_dimmed_while_it_waits_for_its_model(page):
     visit(page, view="break")
-    page.route("**/bahdanau-01-*", lambda route: None)
+    expect(page.locator(".panel")).to_have_css("opacity", "1")
+    page.evaluate("Worker.prototype.postMessage = () => {}")  # so that no answer ever comes
     button(page, "Bahdanau").click()
     expect(page.locator(".panel")).to_have_css("opacity", "0.5")
 
