@@ -298,6 +298,8 @@ def test_a_live_drawing_follows_its_controls_and_agrees_with_them_after_back(pag
 def test_axe_finds_nothing_in_the_article(page, path, theme):
     page.emulate_media(color_scheme=theme)
     visit(page, path)
+    # A tab's label fades into the theme's colour, and would be measured halfway.
+    page.wait_for_function("document.getAnimations().every(x => x.playState !== 'running')")
     page.add_script_tag(path=ROOT / "node_modules/axe-core/axe.min.js")
     report = page.evaluate("axe.run('article', {runOnly: ['wcag2a', 'wcag2aa', 'wcag21aa']})")
     assert report["passes"]
