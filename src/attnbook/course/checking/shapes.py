@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from attnbook.course.checking.trial import tensors_in
+from attnbook.course.checking.trial import map_tensors, tensors_in
 
 
 class Shapes(TorchFunctionMode):
@@ -21,3 +21,10 @@ class Shapes(TorchFunctionMode):
         result = func(*args, **(kwargs or {}))
         self.made += [tensor.shape for tensor in tensors_in(result)]
         return result
+
+
+def shapes_made(function: Any, *arguments: Any) -> list[torch.Size]:
+    """Of one call, on copies of the arguments. The copies are among them."""
+    with Shapes() as shapes:
+        function(*(map_tensors(torch.clone, argument) for argument in arguments))
+    return shapes.made

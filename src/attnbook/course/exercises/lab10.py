@@ -7,8 +7,9 @@ from attnbook import attention, models, positions
 from attnbook.course.checking import shortcuts
 from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.trial import Trial, insist
+from attnbook.course.exercises.lab10_decoding import check_greedy
 from attnbook.course.exercises.lab10_models import check_bahdanau, check_transformer
-from attnbook.course.exercises.lab10_training import check_greedy, check_loop, check_loss
+from attnbook.course.exercises.lab10_training import check_loop, check_loss
 from attnbook.course.patients import FAULTS
 
 # What would show if a model had each fault. It says how to rule one out, and points to no other.

@@ -11,7 +11,7 @@ from attnbook.course.checking import oracles
 from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.portability import check_device
 from attnbook.course.checking.returns import unpack_like
-from attnbook.course.checking.shapes import Shapes
+from attnbook.course.checking.shapes import shapes_made
 from attnbook.course.checking.shortcuts import ATTENTION
 from attnbook.course.checking.trial import (
     Trial,
@@ -29,9 +29,8 @@ TILE, LENGTH = 6, 17  # both are over every other size, so a table can be told b
 
 
 def check_one_tile_at_a_time(function: Any, *inputs: Tensor) -> None:
-    with Shapes() as shapes:
-        function(*(tensor.clone() for tensor in inputs), TILE)
-    for shape in shapes.made:  # a tile may have its rows' old peaks joined to it
+    made = shapes_made(function, *inputs, TILE)
+    for shape in made:  # a tile may have its rows' old peaks joined to it
         insist(
             len(shape) < 2 or min(shape[-2:]) < TILE or max(shape[-2:]) <= TILE + 1,
             f"the values are right, but with tiles of {TILE} you make a table of "
@@ -221,10 +220,9 @@ def check_grouped(grouped_lookup: Any, trial: Trial) -> None:
         actual, expected = trial.call(grouped_lookup, **given), by_group(neighbours, **given)
         general = "each head must attend to the keys and values of its own group."
         verify("context", "batch heads value", actual, expected, general, mistakes)
-    with Shapes() as shapes:
-        grouped_lookup(queries.clone(), keys.clone(), values.clone())
+    made = shapes_made(grouped_lookup, queries, keys, values)
     insist(
-        max(shape.numel() for shape in shapes.made) <= max(keys.numel(), values.numel()),
+        max(shape.numel() for shape in made) <= max(keys.numel(), values.numel()),
         "the values are right, but you copy the cache for each head, which undoes the saving. "
         "Reshape the queries instead.",
     )

@@ -11,7 +11,7 @@ from torch import Tensor
 from attnbook.course.checking.exercise import Exercise, one_lab
 from attnbook.course.checking.portability import check_device
 from attnbook.course.checking.returns import unpack_like
-from attnbook.course.checking.shapes import Shapes
+from attnbook.course.checking.shapes import shapes_made
 from attnbook.course.checking.trial import Trial, check_trainable, check_untouched, insist, verify
 
 CONTEXTS = "batch steps value"
@@ -61,15 +61,14 @@ def check_plain(latent_lookup: Any, trial: Trial) -> None:
 
 def check_absorbed(absorbed_lookup: Any, trial: Trial) -> None:
     inputs = check_latent(absorbed_lookup, trial)
-    with Shapes() as shapes:
-        absorbed_lookup(*(x.clone() for x in inputs.values()))
+    made = shapes_made(absorbed_lookup, *inputs.values())
 
     def has_axis(shape: torch.Size, size: int) -> bool:
         return any(length and length % size == 0 for length in shape)  # perhaps joined to another
 
     head = inputs["query"].shape[-1]
     insist(
-        not any(has_axis(shape, TOKENS) and has_axis(shape, head) for shape in shapes.made),
+        not any(has_axis(shape, TOKENS) and has_axis(shape, head) for shape in made),
         "the contexts are right, but you make a key or a value for every token. Multiply the "
         "query by `key_up`, and the averaged latent by `value_up`.",
     )
@@ -164,14 +163,13 @@ def check_chunks(linear_chunks: Any, trial: Trial) -> None:
             "the state is the sum over all the earlier chunks, and the last chunk may be short."
         )
         verify("contexts", CONTEXTS, actual, expected, general, mistakes)
-    with Shapes() as shapes:
-        linear_chunks(*(x.clone() for x in inputs.values()), CHUNK)
+    made = shapes_made(linear_chunks, *inputs.values(), CHUNK)
     insist(
-        not any(len(s) > 1 and min(s[-2:]) >= CHUNK and max(s[-2:]) > CHUNK for s in shapes.made),
+        not any(len(s) > 1 and min(s[-2:]) >= CHUNK and max(s[-2:]) > CHUNK for s in made),
         "the contexts are right, but you score keys outside the chunk. Read those from a state.",
     )
     insist(
-        any(CHUNK in shape for shape in shapes.made),
+        any(CHUNK in shape for shape in made),
         "the contexts are right, but you go token by token. Take `size` tokens at a time.",
     )
     check_device(linear_chunks, **inputs, size=CHUNK)
@@ -223,10 +221,9 @@ def check_delta_parallel(delta_parallel: Any, trial: Trial) -> None:
     verify(
         "contexts", CONTEXTS, actual, stepped(queries, keys, values, strength), general, mistakes
     )
-    with Shapes() as shapes:
-        delta_parallel(*(x.clone() for x in inputs.values()))
+    made = shapes_made(delta_parallel, *inputs.values())
     insist(
-        any(shape[-2:] == overlaps.shape[-2:] for shape in shapes.made),
+        any(shape[-2:] == overlaps.shape[-2:] for shape in made),
         "the contexts are right, but you go token by token. Build A, and solve for all at once.",
     )
     check_device(delta_parallel, **inputs)
